@@ -1,0 +1,1 @@
+"""Tools: pure functions from bytes and parameters to located findings and coverage."""

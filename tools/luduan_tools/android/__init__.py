@@ -1,0 +1,1 @@
+"""Readers of Android packages and their Dalvik code."""

@@ -1,0 +1,1 @@
+"""Openers of containers, and the limits that they work under."""

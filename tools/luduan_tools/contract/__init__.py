@@ -1,0 +1,1 @@
+"""What every tool takes and gives, and how one is invoked."""

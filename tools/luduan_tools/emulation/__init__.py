@@ -1,0 +1,1 @@
+"""Native code, run in an emulator to see which values reach which calls."""

@@ -1,0 +1,41 @@
+"""Names the exact tools that a result came from."""
+
+import hashlib
+import sys
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+# Every distribution that a tool imports. Its version can change a result.
+PARSERS = (
+    "ahocorasick-rs",
+    "asn1crypto",
+    "capstone",
+    "dnfile",
+    "dpkt",
+    "hyperscan",
+    "numpy",
+    "pefile",
+    "publicsuffixlist",
+    "pycryptodome",
+    "pyelftools",
+    "unicorn",
+    "yara-python",
+)
+
+
+@cache
+def parser_versions() -> dict[str, str]:
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return {"python": python} | {name: version(name) for name in PARSERS}
+
+
+@cache
+def fingerprint() -> str:
+    """A digest of the tools' code and data, and of the versions of their parsers."""
+    root = Path(__file__).parent
+    digest = hashlib.sha256(repr(parser_versions()).encode())
+    for path in sorted(root.rglob("*.*")):
+        if path.suffix != ".pyc" and path.is_file():
+            digest.update(f"{path.relative_to(root)}\0".encode() + path.read_bytes())
+    return digest.hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""Tools that read any bytes: type, strings, indicators, terms and rules."""
