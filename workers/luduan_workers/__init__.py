@@ -1,0 +1,1 @@
+"""Workers: the sandbox that runs tools, and the Celery fleet around it."""

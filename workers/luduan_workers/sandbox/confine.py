@@ -1,0 +1,83 @@
+"""Confinement of one process: rlimits, Landlock where the kernel has it, and seccomp."""
+
+import ctypes
+import errno
+import os
+import resource
+import signal
+import struct
+
+import landlock
+
+_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+_SECCOMP_MODE_FILTER = 2
+
+# Memory, clocks, and the one descriptor that stays open. Any other call fails with EPERM.
+_ALLOWED = (
+    *("read", "write", "recvfrom", "sendto", "close", "exit", "exit_group", "restart_syscall"),
+    *("mmap", "munmap", "mremap", "mprotect", "madvise", "brk", "futex", "sched_yield"),
+    *("rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack"),
+    *("clock_gettime", "clock_getres", "gettimeofday", "getrandom", "getpid", "gettid"),
+)
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+class Confinement:
+    """Built once in the zygote, and applied in each child."""
+
+    def __init__(self) -> None:
+        program = _compile_filter()
+        self._program = ctypes.create_string_buffer(program, len(program))
+        header = struct.pack("HP", len(program) // 8, ctypes.addressof(self._program))  # sock_fprog
+        self._header = ctypes.create_string_buffer(header, len(header))
+        self._ruleset = _landlock_ruleset()
+
+    @property
+    def layers(self) -> list[str]:
+        return ["seccomp", *(["landlock"] if self._ruleset else []), "rlimits"]
+
+    def apply(self, keep: int, memory: int) -> None:
+        """Confine this process for good, with only descriptor `keep` open."""
+        _prctl(_PR_SET_NO_NEW_PRIVS, 1)
+        _prctl(_PR_SET_DUMPABLE, 0)
+        if self._ruleset:
+            ctypes.set_errno(0)  # the binding takes a stale errno for a failure
+            self._ruleset.apply()
+        os.closerange(3, keep)  # the first three are /dev/null
+        os.closerange(keep + 1, 2**31 - 1)
+        for limit in (resource.RLIMIT_CORE, resource.RLIMIT_FSIZE, resource.RLIMIT_NPROC):
+            resource.setrlimit(limit, (0, 0))
+        ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
+        memory = memory if ceiling == resource.RLIM_INFINITY else min(memory, ceiling)
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self._header))
+
+
+def _compile_filter() -> bytes:
+    import pyseccomp  # fails without libseccomp, which --no-sandbox does not need
+
+    rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
+    for name in _ALLOWED:
+        rules.add_rule(pyseccomp.ALLOW, name)
+    with open(os.memfd_create("filter"), "w+b", buffering=0) as file:
+        rules.export_bpf(file)
+        file.seek(0)
+        return file.readall()
+
+
+def _landlock_ruleset() -> landlock.Ruleset | None:
+    try:
+        ctypes.set_errno(0)
+        return landlock.Ruleset()
+    except landlock.LandlockError:
+        return None
+
+
+def _prctl(option: int, first: int, second: int = 0) -> None:
+    if _libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0))):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

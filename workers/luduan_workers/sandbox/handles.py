@@ -1,0 +1,166 @@
+"""The supervisor's handles on zygotes and children."""
+
+import json
+import socket
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from luduan_workers.blobs import Blob, UnavailableError
+from luduan_workers.sandbox.launch import Launched
+from luduan_workers.sandbox.wire import Tag, Wire
+
+KEPT_ASSETS = 6
+BASE_MEMORY = 3 << 30  # address space of a child, plus a multiple of its sample
+MEMORY_PER_BYTE = 5
+
+
+class SandboxError(Exception):
+    """No sandbox can be had here."""
+
+
+class PreparationError(Exception):
+    """A tool's module or asset could not be loaded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What a zygote must have loaded: modules, and assets by digest with their tool's module."""
+
+    modules: frozenset[str] = frozenset()
+    assets: Mapping[str, str] = field(default_factory=dict)
+
+    def within(self, held: "Needs") -> bool:
+        return self.modules <= held.modules and self.assets.keys() <= held.assets.keys()
+
+
+class Progenitor:
+    """The first zygote. It holds everything loaded so far, and slots are split from it."""
+
+    def __init__(self, launched: Launched) -> None:
+        self._process = launched.process
+        self._wire = Wire(launched.connection)
+        self._lock = threading.Lock()
+        self._modules: set[str] = set()
+        self._assets: dict[str, str] = {}
+        self._layers: list[str] | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def layers(self) -> list[str]:
+        """The kinds of confinement in force, once the zygote has started."""
+        with self._lock:
+            if self._layers is None:
+                try:
+                    self._layers = json.loads(self._answer())
+                except (PreparationError, EOFError, ConnectionError) as error:
+                    raise SandboxError(str(error) or "the zygote did not start") from None
+            return self._layers
+
+    def split(self, needs: Needs, blobs: Mapping[str, Blob]) -> "Slot":
+        self.layers()
+        with self._lock:
+            for module in sorted(needs.modules - self._modules):
+                self._wire.send(Tag.IMPORT, module.encode())
+                with suppress(PreparationError):  # the child's own import then says why
+                    self._answer()
+                self._modules.add(module)
+            for digest, module in needs.assets.items():
+                if not self._assets.pop(digest, None):
+                    self._prepare(module, blobs[digest])
+                self._assets[digest] = module
+            self._forget(list(self._assets)[: -max(KEPT_ASSETS, len(needs.assets))])
+            ours, theirs = socket.socketpair()
+            with theirs:
+                self._wire.send(Tag.SPLIT, descriptors=[theirs.fileno()])
+            return Slot(ours, Needs(frozenset(self._modules), dict(self._assets)))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._wire.socket.close()
+
+    def _prepare(self, module: str, blob: Blob) -> None:
+        content = blob.read()
+        self._wire.send(Tag.PREPARE, json.dumps([module, blob.sha256]).encode())
+        self._wire.send(Tag.CONTENT, content)
+        self._answer()
+
+    def _forget(self, digests: Iterable[str]) -> None:
+        for digest in digests:
+            del self._assets[digest]
+            self._wire.send(Tag.FORGET, digest.encode())
+
+    def _answer(self) -> bytes:
+        tag, payload = self._wire.receive()
+        if tag is Tag.ERROR:
+            raise PreparationError(payload.decode())
+        return payload
+
+
+class Slot:
+    """One slot's zygote. It exits, and its children die, when this handle is dropped."""
+
+    def __init__(self, connection: socket.socket, holds: Needs) -> None:
+        self.holds = holds
+        self._wire = Wire(connection)
+        self._lock = threading.Lock()
+        weakref.finalize(self, connection.close)
+
+    def fork(self, sample: Blob) -> "Child":
+        ours, theirs = socket.socketpair()
+        memory = BASE_MEMORY + MEMORY_PER_BYTE * sample.size
+        order = json.dumps([sample.offset, sample.size, memory]).encode()
+        child = None
+        try:
+            with sample.source.open() as descriptor:
+                with theirs:
+                    pid = self.ask(Tag.FORK, order, [theirs.fileno(), descriptor])
+                child = Child(self, pid, Wire(ours))
+                tag, payload = child.wire.receive()  # it has not yet looked at the sample
+            if tag is Tag.ERROR:
+                raise UnavailableError(f"the sandbox did not start: {payload.decode()}")
+        except BaseException:
+            if child:
+                child.end()
+            ours.close()
+            theirs.close()
+            raise
+        return child
+
+    def ask(self, tag: Tag, payload: bytes, descriptors: Sequence[int] = ()) -> int:
+        with self._lock:
+            self._wire.send(tag, payload, descriptors)
+            return int(self._wire.receive()[1])
+
+    def tell(self, tag: Tag, payload: bytes) -> None:
+        with self._lock:
+            self._wire.send(tag, payload)
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._wire.socket.shutdown(socket.SHUT_RDWR)
+
+
+@dataclass(slots=True)
+class Child:
+    slot: Slot
+    pid: int
+    wire: Wire
+
+    def end(self) -> None:
+        self.wire.socket.close()
+        with suppress(OSError):  # a dead zygote took its children with it
+            self.slot.tell(Tag.END, b"%d" % self.pid)
+
+    def autopsy(self) -> int | None:
+        """End the child and give its exit code, if its zygote is there to tell."""
+        self.wire.socket.close()
+        try:
+            return self.slot.ask(Tag.AUTOPSY, b"%d" % self.pid)
+        except (OSError, EOFError):
+            return None

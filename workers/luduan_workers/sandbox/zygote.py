@@ -1,0 +1,131 @@
+"""The zygote: loads tools and rules, forks children, and never reads a sample or a secret.
+
+One is started as a program. Each slot's zygote is split from it, so rules compile once.
+"""
+
+import gc
+import json
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+
+from luduan_workers.sandbox import child
+from luduan_workers.sandbox.confine import Confinement, die_with_parent
+from luduan_workers.sandbox.wire import Tag, Wire
+
+
+class Zygote:
+    def __init__(self, wire: Wire, confinement: Confinement | None) -> None:
+        self.wire = wire
+        self.confinement = confinement
+        self.assets: dict[str, object] = {}
+
+    def serve(self) -> None:
+        with suppress(EOFError, ConnectionError):
+            while True:
+                tag, size, descriptors = self.wire.header_with_descriptors()
+                self.obey(tag, self.wire.read(size), descriptors)
+                for descriptor in descriptors:
+                    os.close(descriptor)
+
+    def obey(self, tag: Tag, payload: bytes, descriptors: list[int]) -> None:
+        match tag:
+            case Tag.IMPORT:
+                self.attempt(lambda: self.load(payload.decode()))
+            case Tag.PREPARE:
+                module, digest = json.loads(payload)
+                content = self.wire.receive()[1]
+                self.attempt(lambda: self.prepare(module, digest, content))
+            case Tag.FORGET:
+                del self.assets[payload.decode()]
+            case Tag.SPLIT:
+                gc.freeze()  # a collection in a child would copy every page that it visits
+                _fork(lambda: self.become_slot(*descriptors))
+            case Tag.FORK:
+                pid = _fork(lambda: self.become_child(descriptors, *json.loads(payload)))
+                self.wire.send(Tag.OK, b"%d" % pid)
+            case Tag.END:
+                _end(int(payload))
+            case Tag.AUTOPSY:
+                self.wire.send(Tag.OK, b"%d" % _end(int(payload)))
+
+    def attempt(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:
+            self.wire.send(Tag.ERROR, str(error).encode(errors="replace"))
+        else:
+            self.wire.send(Tag.OK)
+
+    def load(self, module: str) -> None:
+        try:
+            import_module(module)
+        except ImportError:
+            child.note_absent(module)
+            raise
+
+    def prepare(self, module: str, digest: str, content: bytes) -> None:
+        self.assets[digest] = import_module(module).prepare(content)
+
+    def become_slot(self, connection: int) -> None:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self.wire.socket.close()
+        self.wire = Wire(socket.socket(fileno=connection))
+        self.serve()
+
+    def become_child(self, descriptors: list[int], offset: int, size: int, memory: int) -> None:
+        connection, sample = descriptors
+        die_with_parent()
+        os.environ.clear()
+        wire = Wire(socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, connection))
+        try:
+            data = child.load(sample, offset, size)
+            if self.confinement:
+                self.confinement.apply(connection, memory)
+        except (OSError, EOFError) as error:
+            wire.send(Tag.ERROR, str(error).encode())
+            return
+        wire.send(Tag.OK)
+        gc.enable()
+        child.serve(wire, data, self.assets)
+
+
+def _fork(life: Callable[[], None]) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        life()
+    finally:
+        os._exit(1)
+
+
+def _end(pid: int) -> int:
+    os.kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def main(connection: str, mode: str, *modules: str) -> None:
+    wire = Wire(socket.socket(fileno=int(connection)))
+    gc.disable()
+    gc.set_threshold(50_000)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a forked child has no threads, and may start none
+    try:
+        confinement = Confinement() if mode == "confined" else None
+    except (OSError, RuntimeError) as error:
+        wire.send(Tag.ERROR, str(error).encode())
+        return
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # slots' zygotes are reaped unasked
+    wire.send(Tag.OK, json.dumps(confinement.layers if confinement else []).encode())
+    for module in modules:
+        with suppress(ImportError):  # the first action that needs it reports the cause
+            import_module(module)
+    Zygote(wire, confinement).serve()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
+    os._exit(0)
