@@ -9,7 +9,7 @@ from importlib.resources import files
 _DATA = tomllib.loads(files("luduan_tools.meaning").joinpath("labels.toml").read_text("utf-8"))
 
 _WORD = re.compile(
-    r"(?i:c2s?|c&c|rc4|ipv4|b64|base64)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[\u3400-\u9fff]"
+    r"(?i:c2|c&c|rc4|ipv4|b64|base64)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[\u3400-\u9fff]"
 )
 _LONGEST_LABEL = 200
 
