@@ -21,7 +21,8 @@ class Params(Frozen):
 def run(data: bytes, params: Params) -> Iterator[Item]:
     kind = FORMATS[sniff(data)]
     if kind.opaque:
-        yield Skipped(f"Luduan has no reader for this {kind.title}; only its raw bytes are scanned")
+        scanned = "its raw bytes and its parts" if kind.opener else "its raw bytes"
+        yield Skipped(f"Luduan has no reader for this {kind.title}; only {scanned} are scanned")
     if kind.opener:
         opener = import_module(f"luduan_tools.{kind.opener}")
         yield from _bounded(opener.members(data, params), params)
