@@ -1,0 +1,41 @@
+"""Shannon entropy, and the facts about sections and overlays that carry it."""
+
+from typing import Any
+
+import numpy as np
+
+from luduan_tools.programs.mapped import Mapped, Span
+
+# `bincount` widens its input to 8 bytes an item. Small pieces keep that copy in the cache.
+_PIECE = 8192
+
+
+def entropy(data: bytes, *ranges: tuple[int, int]) -> float:
+    """Bits per byte of some (offset, size) ranges, as far as the file has them."""
+    counts = np.zeros(256, np.intp)
+    view = np.frombuffer(data, np.uint8)
+    for offset, size in ranges:
+        part = view[offset : offset + size]
+        for start in range(0, len(part), _PIECE):
+            counts += np.bincount(part[start : start + _PIECE], minlength=256)
+    seen = counts[counts > 0]
+    shares = seen / seen.sum()
+    return round(abs(float(shares @ np.log2(shares))), 3)
+
+
+def describe_sections(program: Mapped) -> list[dict[str, Any]]:
+    program.spend(sum(min(s.size, max(0, len(program.data) - s.offset)) for s in program.sections))
+    return [
+        section._asdict() | {"entropy": entropy(program.data, (section.offset, section.size))}
+        for section in program.sections
+    ]
+
+
+def describe_overlay(data: bytes, pieces: list[Span]) -> dict[str, Any] | None:
+    if not pieces:
+        return None
+    return {
+        "offset": pieces[0].offset,
+        "size": sum(piece.size for piece in pieces),
+        "entropy": entropy(data, *((piece.offset, piece.size) for piece in pieces)),
+    }

@@ -1,0 +1,1 @@
+"""Windows programs. Field names and offsets follow the Microsoft PE format specification."""
