@@ -1,0 +1,1 @@
+"""A direct reader of Dalvik executables, versions 035 to 041."""

@@ -1,0 +1,120 @@
+"""The certificates that an APK is signed with. Signatures are read, not checked.
+
+Reference: "APK signature scheme v2" and "v3", source.android.com/docs/security/features/apksigning.
+"""
+
+import hashlib
+import re
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+from asn1crypto import cms, x509
+
+from luduan_tools.android.apk import Apk
+from luduan_tools.android.damage import DAMAGE, Damaged
+from luduan_tools.contract.findings import Fact, Skipped
+
+_BLOCK_MAGIC = b"APK Sig Block 42"
+_SCHEMES = {0x7109871A: "v2", 0xF05368C0: "v3", 0x1B93AD61: "v3.1"}
+_V1_BLOCK = re.compile(r"META-INF/[^/]*\.(RSA|DSA|EC)", re.IGNORECASE)
+_SHORT_NAMES = {
+    "common_name": "CN",
+    "organizational_unit_name": "OU",
+    "organization_name": "O",
+    "locality_name": "L",
+    "state_or_province_name": "ST",
+    "country_name": "C",
+    "email_address": "EMAILADDRESS",
+}
+_BAD_DER = (*DAMAGE, ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
+
+
+def signers(apk: Apk) -> Iterator[Fact | Skipped]:
+    schemes: dict[bytes, dict[str, None]] = {}
+    try:
+        for scheme, certificate in [*_jar_signers(apk), *_block_signers(apk)]:
+            schemes.setdefault(certificate, {})[scheme] = None
+        found = [{"schemes": sorted(used)} | _describe(der) for der, used in schemes.items()]
+    except _BAD_DER:
+        yield Skipped("the app's signature is damaged, so its signers are unknown")
+    else:
+        yield Fact("signers", found)
+
+
+def _jar_signers(apk: Apk) -> Iterator[tuple[str, bytes]]:
+    for name in filter(_V1_BLOCK.fullmatch, apk.names):
+        if f"{name.rpartition('.')[0]}.SF" not in apk.names:
+            continue  # Android passes over a block that signs nothing
+        signed = cms.ContentInfo.load(apk.read(name))["content"]
+        certificates = [choice.chosen for choice in signed["certificates"]]
+        for signer in signed["signer_infos"]:
+            wanted = signer["sid"].chosen
+            named = [c for c in certificates if c.serial_number == wanted["serial_number"].native]
+            exact = [c for c in named if c.issuer.native == wanted["issuer"].native]
+            yield "v1", (exact or named)[0].dump()
+
+
+def _block_signers(apk: Apk) -> Iterator[tuple[str, bytes]]:
+    data, end = apk.data, apk.directory_offset
+    if data[end - 16 : end] != _BLOCK_MAGIC:
+        return
+    (size,) = struct.unpack_from("<Q", data, end - 24)
+    if size > end:
+        raise Damaged("the signing block is larger than the file")
+    at = end - size
+    while at < end - 24:
+        size, kind = struct.unpack_from("<QI", data, at)
+        if kind in _SCHEMES:
+            for signer in _prefixed(_prefixed(data[at + 12 : at + 8 + size], 1)[0]):
+                _, certificates = _prefixed(_prefixed(signer, 1)[0], 2)
+                yield _SCHEMES[kind], _prefixed(certificates, 1)[0]
+        at += 8 + size
+
+
+def _prefixed(data: bytes, most: int = 64) -> list[bytes]:
+    """Split a sequence of items that each begin with their length."""
+    items: list[bytes] = []
+    at = 0
+    while at < len(data) and len(items) < most:
+        (size,) = struct.unpack_from("<I", data, at)
+        at += 4 + size
+        if at > len(data):
+            raise Damaged("a signer runs past the end of its block")
+        items.append(data[at - size : at])
+    return items
+
+
+def _describe(der: bytes) -> dict[str, Any]:
+    certificate = x509.Certificate.load(der)
+    subject = dict(_parts(certificate.subject))
+    validity = certificate["tbs_certificate"]["validity"]
+    return {
+        "subject": _written(certificate.subject),
+        "common_name": subject.get("CN"),
+        "organization": subject.get("O"),
+        "organizational_unit": subject.get("OU"),
+        "locality": subject.get("L"),
+        "state": subject.get("ST"),
+        "country": subject.get("C"),
+        "email": subject.get("EMAILADDRESS"),
+        "issuer": _written(certificate.issuer),
+        "serial": f"{certificate.serial_number:x}",
+        "not_before": validity["not_before"].native.isoformat(),
+        "not_after": validity["not_after"].native.isoformat(),
+        "algorithm": certificate["signature_algorithm"]["algorithm"].native,
+        "md5": hashlib.md5(der, usedforsecurity=False).hexdigest(),
+        "sha1": hashlib.sha1(der, usedforsecurity=False).hexdigest(),
+        "sha256": hashlib.sha256(der).hexdigest(),
+        "validated": False,
+    }
+
+
+def _parts(name: x509.Name) -> list[tuple[str, str]]:
+    pairs = [(part["type"].native, part["value"].native) for rdn in name.chosen for part in rdn]
+    return [(_SHORT_NAMES.get(kind, kind), str(value)) for kind, value in pairs]
+
+
+def _written(name: x509.Name) -> str:
+    """In the order that keytool and apksigner print."""
+    return ", ".join(f"{kind}={value}" for kind, value in reversed(_parts(name)))
