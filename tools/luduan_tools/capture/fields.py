@@ -1,0 +1,130 @@
+"""The named values in queries, forms, cookies, JSON and multipart bodies."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from luduan_tools.capture.messages import HEAD_END, Headers, parameter, read_headers
+from luduan_tools.capture.record import Record, text
+
+MAX_TEXT = 16 << 20  # of a body whose escapes are undone and whose fields are listed
+
+_LAYERS = 3  # of escapes within escapes
+_ESCAPES = re.compile(rb'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
+_PAIR = re.compile(rb"[^&]+")
+JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,64}[\[{]")
+# Numbers stay as they were written, and repeated keys are all kept.
+_JSON = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str, strict=False
+)
+_SPACE = re.compile(r"[\s\ufeff]*")
+
+
+class Field(NamedTuple):
+    source: str
+    name: str
+    value: str
+    json_path: str = ""
+
+
+class Part(NamedTuple):
+    name: str
+    file_name: str | None
+    headers: Headers
+    content: bytes
+
+
+def reveal(record: Record, raw: bytes, plus: bool = True) -> None:
+    """Make text searchable with its percent and JSON escapes undone."""
+    spellings = [raw]
+    if plus and b"+" in raw:
+        spellings.append(raw.replace(b"+", b" "))
+        record.note(spellings[1])
+    for _ in range(_LAYERS):
+        plainer = [unquote_to_bytes(each) for each in spellings if b"%" in each]
+        plainer += [_ESCAPES.sub(_unescape, each) for each in spellings if b"\\" in each]
+        spellings = [each for each in dict.fromkeys(plainer) if each not in spellings]
+        if not spellings:
+            return
+        for each in spellings:
+            record.note(each)
+
+
+def _unescape(escapes: re.Match[bytes]) -> bytes:
+    plain: str = json.loads(b'"%b"' % escapes[0])
+    return plain.encode("utf-8", "surrogatepass")
+
+
+def unquote(raw: bytes) -> str:
+    return text(unquote_to_bytes(raw) if b"%" in raw else raw)
+
+
+def pairs(raw: bytes, source: str) -> Iterator[Field]:
+    for pair in _PAIR.finditer(raw):
+        name, _, value = pair[0].replace(b"+", b" ").partition(b"=")
+        yield from nested(Field(source, unquote(name), unquote(value)))
+
+
+def cookies(header: str, only_first: bool = False) -> Iterator[Field]:
+    """After the first pair, a Set-Cookie header has only attributes."""
+    for pair in header.split(";")[: 1 if only_first else None]:
+        name, equals, value = pair.partition("=")
+        if equals:
+            plain = unquote(value.strip().strip('"').encode())
+            yield from nested(Field("cookie", name.strip(), plain))
+
+
+def nested(field: Field) -> Iterator[Field]:
+    """A field, and those of the JSON that is its value."""
+    yield field
+    if field.value.startswith(("{", "[")):
+        yield from json_fields(field.value, field.name, field.json_path or field.name)
+
+
+def json_fields(content: str, name: str = "", path: str = "") -> Iterator[Field]:
+    """The leaves of a JSON text, or of several on end. Text that is not JSON has none."""
+    at = 0
+    while (space := _SPACE.match(content, at)) and content.startswith(("{", "["), space.end()):
+        try:
+            tree, at = _JSON.raw_decode(content, space.end())
+        except (ValueError, RecursionError):
+            return
+        yield from _leaves(tree, name, path)
+
+
+def _leaves(tree: Any, name: str, path: str) -> Iterator[Field]:
+    stack = [iter([(name, path, tree)])]
+    while stack:
+        for name, path, node in stack[-1]:
+            if isinstance(node, tuple | list):
+                stack.append(_children(node, name, path[-1024:]))
+                break
+            value = node if isinstance(node, str) else json.dumps(node)
+            yield from nested(Field("json", name, value, path))
+        else:
+            stack.pop()
+
+
+def _children(node: tuple[Any, ...] | list[Any], name: str, path: str) -> Iterator[Any]:
+    if isinstance(node, list):
+        return ((name, f"{path}[{index}]", item) for index, item in enumerate(node))
+    return ((key, f"{path}.{key}" if path else key, item) for key, item in node)
+
+
+def parts(body: bytes, boundary: str) -> Iterator[tuple[Part, bool]]:
+    """The parts of a multipart body (RFC 7578), each with whether its end is there."""
+    mark = b"--" + boundary.encode()
+    delimiter = re.compile(rb"\n%b(?=--|[ \t]*\r?\n|\Z)" % re.escape(mark))
+    at = body.find(mark)
+    while at >= 0 and not body.startswith(b"--", at := at + len(mark)):
+        following = delimiter.search(body, at)
+        end = following.start() + 1 if following else len(body)
+        if blank := HEAD_END.search(body, at, end):
+            headers = read_headers(body[at : blank.start()])
+            disposition = headers.first.get("content-disposition")
+            stop = end - (1 + body.endswith(b"\r\n", 0, end) if following else 0)
+            name, file_name = parameter(disposition, "name"), parameter(disposition, "filename")
+            yield Part(name or "", file_name, headers, body[blank.end() : stop]), bool(following)
+        at = end if following else -1

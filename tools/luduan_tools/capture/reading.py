@@ -1,0 +1,66 @@
+"""Reads a capture from end to end, once for both the tool and the opener."""
+
+import heapq
+from typing import NamedTuple
+
+from luduan_tools.capture.flows import Flow, Table
+from luduan_tools.capture.network import Network
+from luduan_tools.capture.record import About, Record, authority, known
+from luduan_tools.capture.sessions import Sessions
+from luduan_tools.capture.streams import assemble
+from luduan_tools.contract.sharing import per_sample
+
+MAX_LISTED = 100  # conversations among the facts
+
+
+class Capture(NamedTuple):
+    record: Record
+    conversation_count: int
+    conversations: list[About]
+
+
+@per_sample
+def read(data: bytes) -> Capture:
+    record = Record()
+    network = Network(data, record)
+    network.read()
+    network.udp.close()
+    network.hosts.close()
+    sessions = Sessions(record)
+    for flow in network.tcp.flows:
+        streams = [assemble(side, data, network.tcp.spill, record) for side in flow.sides]
+        if any(stream.content for stream in streams):
+            sessions.read(flow, streams)
+            record.streams += [piece for stream in streams for piece in stream.joined()]
+    tables = (network.tcp, network.udp)
+    for table in tables:
+        _connections(record, table)
+    flows = ((flow, table.transport) for table in tables for flow in table.flows)
+    largest = heapq.nlargest(MAX_LISTED, flows, key=lambda each: each[0].size)
+    listed = [_conversation(flow, transport) for flow, transport in largest]
+    return Capture(record, sum(len(table.flows) for table in tables), listed)
+
+
+def _conversation(flow: Flow, transport: str) -> About:
+    ends = flow.ends(flow.likely_client(), flow.protocol)
+    return known(**ends._asdict(), transport=transport, packets=flow.packets, bytes=flow.size)
+
+
+def _connections(record: Record, table: Table) -> None:
+    for flow in table.flows:
+        record.protocols[table.transport] += flow.packets
+        if flow.protocol:
+            record.protocols[flow.protocol] += flow.packets
+        client = flow.likely_client()
+        ends = flow.ends(client, flow.protocol)
+        server = authority(ends.server, ends.server_port)
+        record.note(server.encode())
+        about: About = {"transport": table.transport}
+        if flow.sides and (flow.size or flow.client is not None):
+            about["accepted"] = bool(flow.size) or flow.sides[1 - client].first is not None
+        if entry := record.state("connection", server, flow.packet, ends, about):
+            totals = entry.first or {"packets": 0, "bytes": 0}
+            entry.first = {
+                "packets": int(totals["packets"]) + flow.packets,
+                "bytes": int(totals["bytes"]) + flow.size,
+            }

@@ -1,0 +1,229 @@
+"""What the readers of one capture have learnt: findings, files, decoded text and blind spots."""
+
+import hashlib
+import re
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from luduan_tools.capture.codings import decode
+from luduan_tools.contract import limits
+
+About = dict[str, str | int | bool]
+
+MAX_OF_A_KIND = 50_000
+WEIGHT_CHARACTERS = 400  # a finding counts once more against the limit for each run of this length
+MAX_DECODED_TEXT = 256 << 20
+NO_TIME = -1
+
+_RECENT_NOTES = 100_000
+_ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
+
+class Ends(NamedTuple):
+    """Who talks to whom. The names are keys of `about`."""
+
+    client: str
+    client_port: int
+    server: str
+    server_port: int
+    protocol: str
+
+    def turned(self) -> "Ends":
+        return Ends(self.server, self.server_port, self.client, self.client_port, self.protocol)
+
+
+@dataclass(slots=True)
+class Entry:
+    """A finding, with its repeats folded in."""
+
+    value: str
+    packet: int
+    last_packet: int
+    ends: Ends | None
+    about: About
+    first: About | None
+    weight: int
+    count: int
+
+
+@dataclass(slots=True)
+class Shelf:
+    """The findings of one kind and direction. Each has its own limit, so none starves another."""
+
+    entries: dict[object, Entry] = field(default_factory=dict)
+    weight: int = 0
+    overflowed: bool = False
+
+
+class Content(NamedTuple):
+    plain: bytes | memoryview
+    wire: bytes | memoryview
+    codings: tuple[str, ...]
+    sound: bool  # it decoded to its end
+
+
+class File(NamedTuple):
+    """Content as it travelled. It is decoded again on the way out, so that it is never all held."""
+
+    member: str
+    wire: bytes | memoryview
+    codings: tuple[str, ...]
+
+
+def text(raw: bytes) -> str:
+    return raw.decode("utf-8", "backslashreplace")
+
+
+def is_text(raw: bytes) -> bool:
+    return not _CONTROL.search(raw)
+
+
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def base_name(path: str) -> str:
+    return path.rpartition("/")[2].rpartition("\\")[2]
+
+
+def known(**about: str | int | bool | None) -> About:
+    """The keys that have a value."""
+    return {key: value for key, value in about.items() if value is not None and value != ""}
+
+
+class Record:
+    def __init__(self) -> None:
+        self.times = array("q")  # nanoseconds since 1970, by packet
+        self.link_types: dict[str, None] = {}
+        self.protocols: Counter[str] = Counter()
+        self.shelves: defaultdict[tuple[str, str], Shelf] = defaultdict(Shelf)
+        self.files: dict[str, File] = {}  # by SHA-256
+        self.streams: list[tuple[int, bytes | memoryview]] = []  # with the packet that starts each
+        self.decoded = bytearray()
+        self._noted: set[bytes] = set()
+        self._expanded = 0
+        self._skipped: dict[str, list[int]] = {}
+
+    def state(
+        self,
+        kind: str,
+        value: str,
+        packet: int,
+        ends: Ends | None,
+        about: About,
+        count: int = 1,
+        first: About | None = None,
+    ) -> Entry | None:
+        """Keep a finding. Keys in `first` may differ between repeats; a count of 0 adds none."""
+        shelf = self.shelves[kind, str(about.get("direction", ""))]
+        key = (value, ends and (ends[0], *ends[2:]), *about.items())
+        if entry := shelf.entries.get(key):
+            entry.count += count
+            if packet < entry.packet:
+                entry.packet, entry.ends, entry.first = packet, ends, first
+            elif count and packet > entry.last_packet:
+                entry.last_packet = packet
+        elif shelf.weight >= MAX_OF_A_KIND:
+            shelf.overflowed = True
+        else:
+            size = len(value) + sum(len(v) for v in about.values() if isinstance(v, str))
+            weight = 1 + size // WEIGHT_CHARACTERS
+            shelf.weight += weight
+            entry = Entry(value, packet, packet, ends, about, first, weight, count or 1)
+            shelf.entries[key] = entry
+        return entry
+
+    def wants(self, kind: str, direction: str = "") -> bool:
+        """False once findings of this kind have been turned away, which spares making more."""
+        return not self.shelves[kind, direction].overflowed
+
+    def indicate(self, kind: str, value: str, packet: int) -> None:
+        """Keep an indicator, and make it searchable as it is written."""
+        if value:
+            self.state(kind, value, packet, None, {}, 0)
+            self.note(value.encode("utf-8", "backslashreplace"))
+
+    def name(self, host: str, packet: int) -> None:
+        """Keep a server's name or address as an indicator."""
+        self.indicate("ip" if _ADDRESS.fullmatch(host) else "domain", host, packet)
+        if "xn--" in host:
+            try:
+                self.note(host.encode().decode("idna").encode())
+            except UnicodeError:
+                return  # not Punycode after all, so it has no other spelling
+
+    def login(self, packet: int, ends: Ends, about: About) -> None:
+        self.state("login", str(about.get("username", "")), packet, ends, about)
+
+    def note(self, content: bytes) -> None:
+        """Keep bytes that a raw search of the capture could miss."""
+        if content in self._noted:
+            return
+        if len(self.decoded) + len(content) > MAX_DECODED_TEXT:
+            self.skip(f"decoded names and fields past the limit of {MAX_DECODED_TEXT:,} bytes")
+            return
+        self.decoded += content
+        self.decoded += b"\n"
+        if len(content) < 256:
+            if len(self._noted) == _RECENT_NOTES:
+                self._noted.clear()
+            self._noted.add(content)
+
+    def afford(self, size: int) -> bool:
+        """Count expanded bytes against the capture's budget, and say whether it still holds."""
+        self._expanded += size
+        return self._expanded <= limits.MAX_EXPANDED
+
+    def expand(self, wire: bytes | memoryview, codings: tuple[str, ...], packet: int) -> Content:
+        """Undo the codings of transferred content, within one budget for the whole capture."""
+        if not codings:
+            return Content(wire, wire, codings, True)
+        room = max(0, min(limits.MAX_MEMBER_SIZE, limits.MAX_EXPANDED - self._expanded))
+        plain, fault = decode(wire, codings, room)
+        self.afford(len(plain))
+        if fault:
+            self.skip(f"transfers that could not be decoded ({fault})", packet)
+        return Content(plain, wire, codings, not fault)
+
+    def keep(self, content: Content, name: str, packet: int, whole: bool = True) -> About:
+        """Keep content as a member, and describe it."""
+        digest = hashlib.sha256(content.plain).hexdigest()
+        if digest not in self.files:
+            base = base_name(name)[-200:] or "content"
+            self.files[digest] = File(f"packet-{packet}/{base}", content.wire, content.codings)
+        member = self.files[digest].member
+        if not whole:
+            self.skip("transfers that were not captured whole", packet)
+        if not (whole and content.sound):
+            return {"member": member, "incomplete": True}
+        return {
+            "member": member,
+            "size": len(content.plain),
+            "md5": hashlib.md5(content.plain, usedforsecurity=False).hexdigest(),
+            "sha1": hashlib.sha1(content.plain, usedforsecurity=False).hexdigest(),
+            "sha256": digest,
+        }
+
+    def transfer(
+        self, content: Content, path: str, direction: str, packet: int, ends: Ends, whole: bool
+    ) -> None:
+        """Keep a file that was asked for by its path."""
+        name = base_name(path)
+        about = self.keep(content, name, packet, whole)
+        about |= known(direction=direction, file_name=name, path=path)
+        self.state("transfer", name or path, packet, ends, about)
+
+    def skip(self, what: str, packet: int = 0, count: int = 1) -> None:
+        """Count something that neither the findings nor the members cover."""
+        tally = self._skipped.setdefault(what, [0, packet])
+        tally[0] += count
+        tally[1] = min(tally[1], packet)
+
+    def causes(self) -> list[str]:
+        return [
+            f"{what}: {count:,}" + (f" (first at packet {packet})" if packet else "")
+            for what, (count, packet) in self._skipped.items()
+        ]
