@@ -6,6 +6,8 @@ import numpy as np
 
 from luduan_tools.programs.mapped import Mapped, Span
 
+RANDOM = 7.5  # dense machine code stays near 7 bits a byte; compressed data is close to 8
+
 # `bincount` widens its input to 8 bytes an item. Small pieces keep that copy in the cache.
 _PIECE = 8192
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from luduan_tools.contract.findings import Skipped
-from luduan_tools.programs.entropy import entropy
+from luduan_tools.programs.entropy import RANDOM, entropy
 from luduan_tools.programs.mapped import Mapped, Span
 
 
@@ -56,7 +56,6 @@ _IN_HEADER = [(sign, mark.name) for mark in MARKS for sign in mark.header]
 _IN_PAYLOAD = [(sign, mark.name) for mark in MARKS for sign in mark.payload]
 _NEAR = 4096
 _SAMPLE = 8192
-_RANDOM = 7.5  # dense machine code stays near 7 bits a byte; compressed code is close to 8
 
 
 def packer_of(program: Mapped, payloads: Iterable[Span]) -> str | None:
@@ -90,7 +89,7 @@ def _looks_packed(program: Mapped) -> bool:
     if start.size < _SAMPLE:
         return False
     places = (start.offset + (start.size - _SAMPLE) * n // 4 for n in (2, 1, 3))
-    return all(entropy(program.data, (place, _SAMPLE)) > _RANDOM for place in places)
+    return all(entropy(program.data, (place, _SAMPLE)) > RANDOM for place in places)
 
 
 def unopened(packer: str) -> Skipped:

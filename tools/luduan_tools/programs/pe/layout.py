@@ -107,6 +107,10 @@ class Pe(Mapped):
         """The offset of the COFF string table."""
         return int(self.symbols + SYMBOL_SIZE * self.symbol_count)
 
+    def table(self, directory: Directory) -> bytes:
+        address, size = self.directories[directory]
+        return self.read(address, size) if address else b""
+
     def _trailers(self) -> list[tuple[int, int]]:
         """The tables that lawfully follow the sections."""
         tables = [self.directories[Directory.CERTIFICATES]]

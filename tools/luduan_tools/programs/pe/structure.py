@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import pefile
 
-from luduan_tools.contract.findings import Fact, Frozen, Item, NotApplicable, Skipped
+from luduan_tools.contract.findings import Frozen, Item, NotApplicable, Skipped
 from luduan_tools.programs import go
-from luduan_tools.programs.anomalies import odd_layout
 from luduan_tools.programs.entropy import describe_overlay, describe_sections
-from luduan_tools.programs.facts import read_facts
+from luduan_tools.programs.facts import program_facts
 from luduan_tools.programs.mapped import Damaged, whole
 from luduan_tools.programs.pe import linking, origin
 from luduan_tools.programs.pe.embedded import packer
@@ -25,6 +23,7 @@ _SUBSYSTEMS = {
 }
 _NATIVE, _EFI = 1, range(10, 14)
 _DLL, _WDM_DRIVER = 0x2000, 0x2000
+_FEW_IMPORTS = 6
 _KERNEL = frozenset(
     {"ntoskrnl.exe", "hal.dll", "ndis.sys", "wdfldr.sys", "fltmgr.sys", "storport.sys", "ks.sys"}
 )
@@ -42,15 +41,8 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     if isinstance(pe, Skipped):
         yield pe
         return
-    if pe.truncated:
-        yield Skipped(pe.truncated)
+    yield from program_facts(pe, _readers(pe), _oddities)
     yield from resources(data)[1]
-    facts = {}
-    for item in read_facts(_readers(pe)):
-        if isinstance(item, Fact):
-            facts[item.name] = item.value
-        yield item
-    yield Fact("anomalies", list(islice(odd_layout(pe, facts), 20)))
 
 
 def _readers(pe: Pe) -> dict[str, Callable[[], Any]]:
@@ -115,3 +107,13 @@ def _resources(pe: Pe) -> list[dict[str, Any]]:
     if faults and not found:
         raise Damaged("the resources are damaged")
     return [entry._asdict() for entry in found]
+
+
+def _oddities(facts: dict[str, Any]) -> Iterator[str]:
+    functions = {name for names in facts.get("imports", {}).values() for name in names}
+    if (
+        "GetProcAddress" in functions
+        and len(functions) <= _FEW_IMPORTS
+        and facts.get("pe_kind") == "exe"
+    ):
+        yield "it imports little but the means to look functions up at run time"
