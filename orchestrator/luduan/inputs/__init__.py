@@ -1,0 +1,1 @@
+"""What the user brings: files, rules and lists."""

@@ -1,0 +1,140 @@
+"""Finds terms and hex strings. A sieve says which occur in a window; only those are looked for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from luduan_tools.scan.hits import Hits, Query
+from luduan_tools.scan.queries import parse_hex
+from luduan_tools.scan.scopes import Joined
+from luduan_tools.scan.sieve import Sieve
+
+_WINDOW = 64 << 10
+_LONGEST_ANCHOR = 160
+
+# ASCII text in UTF-16 is the same in both byte orders, but for a NUL before or after it.
+_WIDE = "utf-16"
+_REST_OF_WIDE_TEXT = re.compile(rb"(?:\0[^\0]){0,2000}")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+
+# A query, its encoding (None for hex), and its bytes or a pattern for them.
+Needle = tuple[Query, str | None, bytes | re.Pattern[bytes]]
+
+
+class Literals:
+    def __init__(self, terms: Iterable[str], hexes: Iterable[str], ignore_case: bool) -> None:
+        self._fold = ignore_case
+        self._needles: dict[bytes, list[Needle]] = {}
+        self._longest = 0
+        for term in terms:
+            query = Query("term", term)
+            for raw, encoding in _spellings(term).items():
+                self._add(raw, len(raw), (query, encoding, raw.lower() if ignore_case else raw))
+        for text in hexes:
+            pairs = parse_hex(text)
+            self._add(_anchor(pairs), len(pairs), (Query("hex", text), None, _hex_pattern(pairs)))
+        self._sieve = Sieve(list(self._needles))
+
+    def _add(self, anchor: bytes, length: int, needle: Needle) -> None:
+        anchor = anchor[-_LONGEST_ANCHOR:]
+        self._needles.setdefault(anchor.lower() if self._fold else anchor, []).append(needle)
+        if length > self._longest:
+            self._longest = length
+
+    def search(self, scope: Joined, hits: Hits) -> None:
+        if not self._needles:
+            return
+        sieve, step = self._sieve, max(_WINDOW, 4 * self._longest)
+        spent: set[bytes] = set()
+        for base in range(0, len(scope.content), step):
+            raw = scope.content[base : base + step + self._longest - 1]
+            window = raw.lower() if self._fold else raw
+            for anchor in sieve.present(window):
+                wanted = [needle for needle in self._needles[anchor] if hits.wants(needle[0])]
+                if not wanted:
+                    spent.add(anchor)
+                for query, encoding, sought in wanted:
+                    for start, end in _occurrences(sought, window if encoding else raw, step):
+                        self._record(scope, hits, query, encoding, base + start, end - start)
+                        if not hits.wants(query):
+                            break
+            if sieve.clogged:
+                sieve = sieve.without(spent)
+
+    def _record(
+        self, scope: Joined, hits: Hits, query: Query, encoding: str | None, at: int, length: int
+    ) -> None:
+        if not (held := scope.region_at(at, length)):
+            return
+        region, inside = held
+        if encoding == _WIDE:
+            if not (encoding := _byte_order(region.content, inside, inside + length)):
+                return
+            at, length = at - (encoding == "utf-16be"), length + 1
+        elif self._fold and encoding in ("utf-16le", "utf-16be", "gbk"):
+            # Folding also changed bytes that are halves of other characters.
+            found = scope.content[at : at + length].decode(encoding, "replace")
+            if found.lower() != query.text.lower():
+                return
+        hits.add(query, scope.place(at, length, encoding))
+
+
+def _spellings(term: str) -> dict[bytes, str]:
+    """A term's bytes in each encoding that gives different ones."""
+    if term.isascii() and "\0" not in term:
+        return {term.encode("utf-16le")[:-1]: _WIDE, term.encode(): "utf-8"}
+    forms = {term.encode(name, "surrogatepass"): name for name in ("utf-16be", "utf-16le")}
+    with suppress(UnicodeEncodeError):
+        forms[term.encode("gbk")] = "gbk"
+    paired = _ASTRAL.sub(_surrogates, term)
+    forms[paired.encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")] = "mutf-8"
+    with suppress(UnicodeEncodeError):
+        forms[term.encode()] = "utf-8"
+    return forms
+
+
+def _surrogates(found: re.Match[str]) -> str:
+    high, low = divmod(ord(found[0]) - 0x10000, 0x400)
+    return chr(0xD800 + high) + chr(0xDC00 + low)
+
+
+def _byte_order(data: bytes, start: int, end: int) -> str | None:
+    """The encoding of ASCII characters that are parted by NULs, if a NUL also stands beside them."""
+    little = data.startswith(b"\0", end)
+    if not start or data[start - 1]:
+        return "utf-16le" if little else None
+    rest = _REST_OF_WIDE_TEXT.match(data, end)
+    assert rest
+    ends_little = data.startswith(b"\0", rest.end())
+    return "utf-16le" if little and (start % 2 == 0 or ends_little) else "utf-16be"
+
+
+def _anchor(pairs: list[str]) -> bytes:
+    """The run of whole bytes that is least likely to occur by chance."""
+    runs = (run for wild, run in groupby(pairs, lambda pair: "?" in pair) if not wild)
+    return max((bytes.fromhex("".join(run)) for run in runs), key=lambda r: (len(set(r)), len(r)))
+
+
+def _hex_pattern(pairs: list[str]) -> re.Pattern[bytes]:
+    def one(pair: str) -> str:
+        if "?" not in pair:
+            return rf"\x{pair}"
+        if pair == "??":
+            return "."
+        return "[" + "".join(rf"\x{pair}".replace("?", d) for d in "0123456789abcdef") + "]"
+
+    return re.compile("".join(map(one, pairs)).encode(), re.DOTALL)
+
+
+def _occurrences(
+    sought: bytes | re.Pattern[bytes], window: bytes, before: int
+) -> Iterator[tuple[int, int]]:
+    """Every occurrence that starts below `before`; later ones belong to the next window."""
+    at = -1
+    if isinstance(sought, bytes):
+        while 0 <= (at := window.find(sought, at + 1)) < before:
+            yield at, at + len(sought)
+    else:
+        while (found := sought.search(window, at + 1)) and (at := found.start()) < before:
+            yield found.span()

@@ -1,0 +1,146 @@
+"""Picks the indicators out of one string, by their look."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from luduan_tools.scan import hosts, wallets
+
+_SCHEMES = "|".join(map(re.escape, sorted(hosts.KNOWLEDGE["schemes"].split(), key=len)[::-1]))
+UNIX_ROOTS = (
+    "etc|tmp|var|dev|proc|usr|bin|sbin|home|root|opt|data|sdcard|system|storage|Users|Library"
+)
+HIVES = "HKEY_[A-Z_]{5,20}|HKLM|HKCU|HKCR|HKCC|HKU"
+
+_URL_TAIL = r"""[^\0- "'<>\\^`|\x7f-\U0010ffff]"""
+_PART = r"""[^\0-\x1f\\/:*?"<>|]"""  # of a Windows path
+_WORD = r"""[^\0- \\/:*?"<>|,;']"""
+_SHAPES = re.compile(
+    rf"""
+      (?P<url>(?i:{_SCHEMES})://(?:[\w.%:+~!$-]{{1,200}}@)?
+        (?P<host>\[[0-9a-fA-F:.]{{2,45}}\]|[A-Za-z0-9._-]++|[\w.-]++)
+        (?::(?:[0-9]{{1,5}}|%[a-z]))?(?:[/?\#]{_URL_TAIL}*+)?)
+    | (?P<registry>(?:(?:{HIVES}):?|\\(?i:registry\\+(?:machine|user))
+        |(?<![\w\\])(?i:software|system(?=\\+(?:current)?controlset)))
+        \\{{1,2}}(?:{_PART}{{1,80}}+\\{{1,2}})*+{_WORD}*+(?:[ ][A-Z]{_WORD}*+)*+)
+    | (?P<path>(?:(?<![A-Za-z])[A-Za-z]:|%[A-Za-z_()0-9]{{3,24}}%|(?<![\w\\])\\\\[\w.?-]++)
+        \\{{1,2}}(?=[\w$%.~{{])(?:{_PART}{{1,120}}+\\{{1,2}})*+
+        (?:{_PART}{{1,80}}?\.[A-Za-z]\w{{0,7}}+(?!{_WORD})|{_WORD}*+(?:[ ][A-Z(]{_WORD}*+)*+)
+      | (?<![\w./~)}}*<-])/(?:{UNIX_ROOTS})(?:/[\w.%@+~-]++)++/?)
+    | (?<![\w.+-])(?P<email>[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}+@(?P<mailhost>[A-Za-z0-9.-]++))
+    | (?<![A-Za-z0-9_])(?:
+        (?<![A-Za-z0-9_][.-])(?P<dotted>[A-Za-z0-9][A-Za-z0-9_-]*+(?:\.[A-Za-z0-9_-]++)++)
+      | (?<!:)(?P<ipv6>(?i:[23][0-9a-f]{{3}}|f[cde][0-9a-f]{{2}})(?::[0-9a-fA-F]{{0,4}}){{2,7}})(?![\w:])
+      | (?<![+/])(?P<wallet>{wallets.PATTERN})(?![A-Za-z0-9_+]))
+    """,
+    re.VERBOSE,
+)
+_WHOLE_URL_TAIL = re.compile(r"[\w/.%?=&#~+-]*")
+_CONTEXT = 40
+
+_ROUTINE_DOMAINS = hosts.words("boilerplate", "domains")
+_ROUTINE_URLS = tuple(hosts.words("boilerplate", "urls"))
+_ROUTINE_VALUES = hosts.words("boilerplate", "values")
+_SOURCE_FILES = tuple(hosts.words("boilerplate", "source_extensions"))
+
+
+class Shape(NamedTuple):
+    kind: str
+    value: str
+    start: int
+    routine: bool
+
+
+def shapes(text: str, lead: str = "", framed: bool = True) -> Iterator[Shape]:
+    """The indicators in `text`.
+
+    `lead` is the text of the string before it, which may be its label. A `framed` text is known to
+    be a string, and not a chance run of printable bytes.
+    """
+    for found in _SHAPES.finditer(text):
+        kind, value, start = found.lastgroup, found[0], found.start()
+        if kind == "dotted":
+            before = (lead + text[max(0, start - _CONTEXT) : start])[-_CONTEXT:]
+            yield from _dotted(
+                value, start, before, text[found.end() :][:_CONTEXT], framed and value == text
+            )
+        elif kind == "url":
+            yield from _url(found)
+        elif kind == "email":
+            host = found["mailhost"].rstrip(".-")
+            if hosts.is_bare_domain(host, "", ":80", True) or hosts.is_private(host):
+                yield Shape(kind, value.rstrip(".-"), start, _routine_host(host.lower()))
+            elif hosts.IPV4.fullmatch(host):  # `root@192.0.2.1`
+                yield from _dotted(host, found.start("mailhost"), "", "", False)
+        elif kind == "ipv6":
+            if _is_ipv6(value):
+                yield Shape("ip", value, start, False)
+        elif kind == "wallet":
+            if wallets.is_wallet(value):
+                yield Shape(kind, value, start, False)
+        elif kind and _is_path(value := _trim(value), framed):
+            routine = value in _ROUTINE_VALUES or value.lower().endswith(_SOURCE_FILES)
+            yield Shape(kind, value, start, routine)
+
+
+def _dotted(value: str, start: int, before: str, after: str, framed: bool) -> Iterator[Shape]:
+    if value[-1].isdigit() and not value.rpartition(".")[2].startswith("xn--"):
+        if hosts.is_bare_address(value, before, after):
+            yield Shape("ip", value, start, value in _ROUTINE_VALUES)
+    elif hosts.is_bare_domain(value, before, after, framed):
+        yield Shape("domain", value.lower(), start, _routine_host(value.lower()))
+
+
+def _url(found: re.Match[str]) -> Iterator[Shape]:
+    value, text = found[0], found.string
+    if not found.start() and _WHOLE_URL_TAIL.fullmatch(text, found.end()) and value.count("/") > 2:
+        value = text  # only a URL that is a string by itself shows where its non-ASCII part ends
+    value, host = _trim(value), found["host"].rstrip(".").lower()
+    kind = None
+    if hosts.IPV4.fullmatch(host) or (host[:1] == "[" and _is_ipv6(host[1:-1])):
+        kind, host = "ip", host.strip("[]")
+    elif hosts.is_public(host) or hosts.is_private(host):
+        kind = "domain"
+    elif found.end("host") == found.start() + len(value) and host != "localhost":
+        return  # a fragment or a placeholder, such as `http://www.` or `http://host`
+    rest = value[found.start("host") - found.start() :].lower()
+    routine = _routine_host(host) or rest.startswith(_ROUTINE_URLS) or value in _ROUTINE_VALUES
+    yield Shape("url", value, found.start(), routine)
+    if kind:
+        start = found.start("host") + (found["host"][0] == "[")
+        yield Shape(kind, host, start, routine or host in _ROUTINE_VALUES)
+
+
+def _trim(value: str) -> str:
+    """Drop the punctuation of the sentence or the brackets around a value."""
+    for _ in range(8):
+        value = value.rstrip(".,;:! ")
+        opener = {")": "(", "]": "[", "}": "{"}.get(value[-1])
+        if not opener or value.count(opener) >= value.count(value[-1]):
+            break
+        value = value[:-1]
+    return value
+
+
+def _is_path(value: str, framed: bool) -> bool:
+    """Whether a match is too regular to be chance, or an escape such as the one in `a:\\n`."""
+    return len(value) >= (5 if framed else 10) and bool(_PLAIN_PATH.match(value))
+
+
+_PLAIN_PATH = re.compile(
+    r"[A-Za-z]:\\+(?![nrt]\b)[\w$%.~{ -]{2}|[/%]|\\\\[\w.?-]+\\+\w[\w$:]|[HSs]|\\[Rr]"
+)
+
+
+def _is_ipv6(text: str) -> bool:
+    try:
+        ipaddress.IPv6Address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _routine_host(host: str) -> bool:
+    labels = host.split(".")
+    return any(".".join(labels[-count:]) in _ROUTINE_DOMAINS for count in (2, 3))
