@@ -38,17 +38,21 @@ class Allowance:
             return f"larger than {self._params.max_member_size:,} bytes; raise --max-member-size"
         return self.spent if size > self.left else None
 
+    def overflow(self) -> str:
+        """Why a member that outgrew `room` is unread."""
+        return self.refusal(self.room + 1) or self.spent
+
     def too_many(self) -> Skipped:
         return Skipped(f"more than {self._params.max_members:,} members; raise --max-members")
 
     def report(self, name: str, read: Expanded) -> Iterator[Item]:
         """Charge for a member, and yield it or the reason why it is unread."""
-        name, cause = name[:MAX_NAME], self.refusal(self.room + 1)
+        name, cause = name[:MAX_NAME], self.overflow()
         self.left -= max(len(read.content), read.used)
         if read.fault is None:
             yield Member(name, read.content)
         elif read.fault is Fault.TOO_LARGE:
-            yield Unread(name, cause or self.spent)
+            yield Unread(name, cause)
         else:
             yield Unread(name, str(read.fault))
             if read.content:  # under another name, since its hash is not that of the real member

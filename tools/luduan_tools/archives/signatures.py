@@ -42,6 +42,7 @@ PREFIXES: dict[str, tuple[bytes, ...]] = {
         b"SIT!\0", b"StuffIt (c)", b"KWAJ\x88\xf0", b"ISc(", b"ANDROID BACKUP\n", b"LRZI", b"bvx2",
         b"\xff\x06\0\0sNaPpY", b"pbzx", b"RE~^", b"UHA\6", b"PYZ\0", b"MAM\4", b"UnityFS\0",
         b"\xca\xfe\xd0\x0d", b"\xce\xb2\xcf\x81", b"zlb\x1a", b"idska32\x1a", b"ActiveMime\0",
+        b"\x37\xe4\x53\x96\xc9\xdb\xd6\x07", b"begin 644 ", b"begin 664 ", b"begin 755 ",
     ),
     "other_capture": (b"snoop\0\0\0", b"GMBU\0", b"XCP\0", b"btsnoop\0"),
     "encrypted": (

@@ -2,10 +2,12 @@
 
 import io
 import zlib
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
-_FEED = 1 << 14  # a decompressor drops the output of the call that fails, so each is given little
+_FEED = 1 << 14
 _STEP = 1 << 20
 _WINDOW_BITS = {"gzip": 31, "zlib": 15, "deflate": -15}
 
@@ -14,6 +16,7 @@ class Fault(StrEnum):
     TOO_LARGE = "too large"
     CUT = "cut short"
     DAMAGED = "damaged"
+    UNSUPPORTED = "packed or encrypted by a method that Luduan does not know"
 
 
 class Expanded(NamedTuple):
@@ -38,16 +41,29 @@ def inflate(
     data: bytes | memoryview, limit: int, wrapper: Literal["gzip", "zlib", "deflate"]
 ) -> Expanded:
     """Expand the stream at the start of `data` to at most `limit` bytes."""
-    return expand(zlib.decompressobj(_WINDOW_BITS[wrapper]), zlib.error, data, limit)
+    return expand(partial(zlib.decompressobj, _WINDOW_BITS[wrapper]), zlib.error, data, limit)
 
 
 def expand(
-    decompressor: Decompressor, error: type[Exception], data: bytes | memoryview, limit: int
+    start: Callable[[], Decompressor], error: type[Exception], data: bytes | memoryview, limit: int
 ) -> Expanded:
-    """The same for any decompressor, which raises `error` on bad input."""
-    view, out, used = memoryview(data), io.BytesIO(), 0
+    """The same for any decompressor, which `start` makes and which raises `error` on bad input."""
+    view = memoryview(data)
+    read = _drain(start(), error, view, limit, len(view))
+    if read.fault is not Fault.DAMAGED:
+        return read
+    # A failing call drops its output, so go again, and near the damage give a byte at a time.
+    sound = (read.used - 1) // _FEED * _FEED
+    del read
+    return _drain(start(), error, view, limit, sound)
+
+
+def _drain(
+    decompressor: Decompressor, error: type[Exception], view: memoryview, limit: int, sound: int
+) -> Expanded:
+    out, used = io.BytesIO(), 0
     while used < len(view):
-        pending: bytes | memoryview = view[used : used + _FEED]
+        pending: bytes | memoryview = view[used : used + (_FEED if used < sound else 1)]
         used += len(pending)
         while True:
             room = min(_STEP, limit + 1 - out.tell())

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 
 from luduan_tools.archives.allowance import MAX_NAME, Allowance, leftover
 from luduan_tools.archives.passwords import LOCKED, Passwords
@@ -62,17 +63,20 @@ def _checked(entry: Entry, read: Expanded) -> Expanded:
         return read
     if entry.crc is None:
         return read._replace(fault=Fault.CUT) if entry.method == STORED else read
-    return read if zlib.crc32(read.content) == entry.crc else read._replace(fault=Fault.DAMAGED)
+    # AES entries state a CRC of 0, which is also that of no bytes at all.
+    agrees = zlib.crc32(read.content) == entry.crc and bool(read.content or not entry.size)
+    return read if agrees else read._replace(fault=Fault.DAMAGED)
 
 
 def members(data: bytes, params: Params) -> Iterator[Item]:
     # Folders are entries too, and do not count as members.
-    archive = Zip(data, 2 * params.max_members + _SLACK)
+    most = 2 * params.max_members + _SLACK
+    archive = Zip(data, most)
     entries = list(archive.entries)
     gaps, overlapping = _gaps(archive, entries)
-    if len(entries) <= params.max_members + _SLACK:
+    if archive.directory and len(entries) < most:
         for gap in gaps:  # entries that the directory leaves out
-            entries += (e for e, _ in zip(walk(data, *gap), range(_SLACK), strict=False))
+            entries += islice(walk(data, *gap), most - len(entries))
         if len(entries) > len(archive.entries):
             gaps, _ = _gaps(archive, entries)
     files = [entry for entry in entries if not _is_folder(entry)]
@@ -83,7 +87,7 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
             f"members overlap, as in a zip bomb, and expand past {allowance.left:,} bytes;"
             " raise --max-expanded"
         )
-    if allowance.crowded:
+    if allowance.crowded or len(entries) >= most:
         yield allowance.too_many()
     elif archive.fault:
         yield Skipped(archive.fault)
@@ -130,8 +134,13 @@ def _member(
     limit = allowance.room if entry.size is None else min(allowance.room, entry.size + _SLACK)
     read = archive.read(entry, limit)
     if read.fault and (entry.flags & ENCRYPTED or entry.method not in (STORED, DEFLATED)):
-        yield Unread(name, LOCKED if entry.flags & ENCRYPTED else "unknown compression method")
-        return
+        from luduan_tools.archives.zip_methods import decode  # few zips need 7-Zip's library
+
+        packed = memoryview(archive.data)[start : start + entry.packed]
+        if (decoded := decode(entry, packed, limit, passwords)) is None:
+            yield Unread(name, LOCKED)
+            return
+        read = decoded
     if read.fault is Fault.TOO_LARGE and limit < allowance.room:
         read = read._replace(fault=Fault.DAMAGED)
     yield from allowance.report(name, read)
