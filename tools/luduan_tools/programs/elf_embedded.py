@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from luduan_tools.contract.findings import Item, Skipped
-from luduan_tools.programs.carve import carve
+from luduan_tools.programs.carve import Carver
 from luduan_tools.programs.elf_layout import SHF_COMPRESSED, parse
 from luduan_tools.programs.mapped import Span, guarded
 from luduan_tools.programs.packers import packer_of, unopened
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def members(data: bytes, params: "Params") -> Iterator[Item]:
-    return guarded("the program is", _members(data, params.max_member_size))
+    return guarded("program", _members(data, params.max_member_size))
 
 
 def _members(data: bytes, max_size: int) -> Iterator[Item]:
@@ -23,11 +23,12 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
         yield Skipped(elf.truncated)
     if packer := packer_of(elf, elf.overlay):
         yield unopened(packer)
+    carver = Carver(data, max_size)
     # A section that is not loaded is ELF's resource: `objcopy --add-section` makes one.
     for section, header in zip(elf.sections, elf.section_headers[1:], strict=True):
         if "r" not in section.flags and not header.flags & SHF_COMPRESSED:
             span = Span(f"sections/{section.name}", section.offset, section.size)
             elf.spend(min(section.size, len(data)))
-            yield from carve(data, span, max_size, deep=False)
+            yield from carver.carve(span, deep=False)
     for piece in elf.overlay:
-        yield from carve(data, piece, max_size, deep=not packer)
+        yield from carver.carve(piece, deep=not packer)

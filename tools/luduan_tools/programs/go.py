@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from luduan_tools.programs.mapped import Damaged, Mapped, text, unpack
+from luduan_tools.programs.mapped import Damaged, Mapped, text, unpack, varint
 
 _MAGIC = b"\xff Go buildinf:"
 _INLINE = 2  # from Go 1.18 the strings follow the header; before, it points to them
@@ -49,13 +49,10 @@ def build_information(program: Mapped) -> dict[str, Any] | None:
 
 
 def _prefixed(data: bytes, offset: int) -> tuple[bytes, int]:
-    size = 0
-    for index, byte in enumerate(data[offset : offset + 4]):
-        size |= (byte & 0x7F) << 7 * index
-        start = offset + index + 1
-        if byte < 0x80 and start + size <= len(data):
-            return data[start : start + size], start + size
-    raise Damaged("a string runs past the end of the file")
+    size, start = varint(data, offset)
+    if start + size > len(data):
+        raise Damaged("a string runs past the end of the file")
+    return data[start : start + size], start + size
 
 
 def _pointed(program: Mapped, header: int) -> bytes:

@@ -90,7 +90,7 @@ class Image(ABC):
         return list(self.functions)
 
     def function_at(self, address: int) -> int | None:
-        """The nearest start at or before the address, unless that function is known to end first."""
+        """The nearest start up to the address, unless that function is known to end first."""
         index = bisect_right(self._starts, address) - 1
         if index < 0:
             return None
@@ -140,7 +140,7 @@ class Image(ABC):
         return None if address is None else self.file.base + address
 
     def _unwound(self, address: int) -> Iterator[tuple[int, int]]:
-        """The functions in `.eh_frame`, in the encoding that compilers use: 4 bytes, PC-relative."""
+        """The functions in `.eh_frame`, as compilers encode them: 4 bytes, PC-relative."""
         table, at = self.read(address, len(self.file.data)), 0
         entry = struct.Struct(self.file.order + "IIiI")
         while at + entry.size <= len(table):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from luduan_tools.contract.findings import NotApplicable, Skipped
 from luduan_tools.programs import elf_layout
@@ -188,6 +189,6 @@ class _ElfImage(Image):
                     yield start, start + size
 
 
-def _defined_functions(table: Symbols) -> "np.typing.NDArray[np.bool_]":
+def _defined_functions(table: Symbols) -> NDArray[np.intp]:
     rows = table.rows
-    return np.logical_and(np.isin(rows["info"] & 15, FUNCTION_TYPES), rows["section"] != 0)
+    return np.flatnonzero(np.isin(rows["info"] & 15, FUNCTION_TYPES) & (rows["section"] != 0))

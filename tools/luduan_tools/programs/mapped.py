@@ -39,6 +39,16 @@ def unpack(form: str, data: bytes, offset: int = 0) -> tuple[Any, ...]:
         raise Damaged(f"the data ends before a field at {offset:#x}") from None
 
 
+def varint(data: bytes, at: int) -> tuple[int, int]:
+    """A number of 7 bits a byte, and the offset after it."""
+    value = 0
+    for index, byte in enumerate(data[at : at + 5]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, at + index + 1
+    raise Damaged("a length is cut off")
+
+
 def text(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
 

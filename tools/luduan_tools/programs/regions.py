@@ -6,6 +6,8 @@ from luduan_tools.contract.findings import Location, NotApplicable, Region, Skip
 from luduan_tools.programs import elf_layout
 from luduan_tools.programs.mapped import Mapped, Span, guarded
 from luduan_tools.programs.pe import layout
+from luduan_tools.programs.pe.managed import managed_resources
+from luduan_tools.programs.pe.metadata import is_managed, metadata
 from luduan_tools.programs.pe.resources import resources
 
 Piece = Region | Skipped | NotApplicable
@@ -14,7 +16,7 @@ Piece = Region | Skipped | NotApplicable
 def regions(data: bytes, scope: str) -> Iterator[Piece]:
     """For `section:NAME`, `resource:[TYPE/]NAME`, `resources`, `overlay` and `user-strings`."""
     empty = True
-    for piece in guarded(f"scope {scope} is", _pieces(data, scope)):
+    for piece in guarded(f"scope {scope}", _pieces(data, scope)):
         empty = False
         yield piece
     if empty:
@@ -38,6 +40,9 @@ def _pieces(data: bytes, scope: str) -> Iterator[Piece]:
         yield from (_region(program, piece) for piece in program.overlay)
     elif kind in ("resource", "resources") and isinstance(program, layout.Pe):
         yield from _resources(program, name)
+    elif kind == "user-strings" and isinstance(program, layout.Pe) and is_managed(program):
+        for offset, size in metadata(data).user_strings():
+            yield Region(data[offset : offset + size], Location(offset=offset))
 
 
 def _region(program: Mapped, span: Span, section: str | None = None) -> Region:
@@ -65,3 +70,6 @@ def _resources(pe: layout.Pe, name: str) -> Iterator[Piece]:
     for entry in found:
         if entry.size and wanted in ("", entry.name.casefold(), entry.span.name.casefold()):
             yield _region(pe, entry.span)
+    for span in managed_resources(pe.data):
+        if span.size and wanted in ("", span.name.casefold()):
+            yield _region(pe, span)

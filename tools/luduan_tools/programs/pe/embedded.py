@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from luduan_tools.contract.findings import Item, Skipped
 from luduan_tools.contract.sharing import per_sample
-from luduan_tools.programs.carve import carve
-from luduan_tools.programs.mapped import guarded
+from luduan_tools.programs.carve import Carver
+from luduan_tools.programs.mapped import Span, guarded
 from luduan_tools.programs.packers import packer_of, unopened
 from luduan_tools.programs.pe.layout import parse
+from luduan_tools.programs.pe.managed import binary_values, managed_resources
 from luduan_tools.programs.pe.resources import resources
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def members(data: bytes, params: "Params") -> Iterator[Item]:
-    return guarded("the program is", _members(data, params.max_member_size))
+    return guarded("program", _members(data, params.max_member_size))
 
 
 @per_sample
@@ -31,11 +32,27 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
         yield Skipped(pe.truncated)
     if name := packer(data):
         yield unopened(name)
+    carver = Carver(data, max_size)
     found, faults = resources(data)
     yield from faults
     for entry in found:
         pe.spend(entry.size)
-        span = entry.span._replace(name=f"resources/{entry.span.name}")
-        yield from carve(data, span, max_size, deep=entry.raw)
+        yield from carver.carve(_named(entry.span), deep=entry.raw)
+    yield from guarded("managed resources", _managed(data, carver))
     for piece in pe.overlay:
-        yield from carve(data, piece, max_size, deep=not name)
+        # Searched, an installer's payload would come out as thousands of nameless scraps.
+        yield from carver.carve(piece, deep=not name)
+
+
+def _managed(data: bytes, carver: Carver) -> Iterator[Item]:
+    for resource in managed_resources(data):
+        parse(data).spend(resource.size)
+        if resource.name.startswith("costura.") and resource.name.endswith(".compressed"):
+            yield carver.inflated(_named(resource))
+        else:
+            for value in binary_values(data, resource):
+                yield from carver.carve(_named(value))
+
+
+def _named(span: Span) -> Span:
+    return span._replace(name=f"resources/{span.name}")
