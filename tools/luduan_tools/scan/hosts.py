@@ -24,6 +24,8 @@ _SUFFIXES = _public_suffixes()
 _SURE, _LIKELY = words("domains", "sure"), words("domains", "likely")
 _EXTENSIONS, _PRIVATE = words("domains", "extensions"), words("domains", "private")
 _HOST_LABELS, _CODE_LABELS = words("domains", "host_labels"), words("domains", "code_labels")
+_NOT_HOSTS = words("domains", "not_hosts")
+LAST_LABELS = frozenset(suffix for suffix in _SUFFIXES if "." not in suffix) | _PRIVATE
 _KNOWN_ADDRESSES = words("addresses", "known")
 _OIDS = tuple(words("addresses", "oid_prefixes"))
 
@@ -54,15 +56,15 @@ def is_private(name: str) -> bool:
 def is_bare_domain(written: str, before: str, after: str, framed: bool) -> bool:
     """Whether a dotted name outside any URL is a host. A `framed` one is a string by itself."""
     name = written.lower()
-    if not is_public(name):
+    if not is_public(name) or name in _NOT_HOSTS:
         return False
     labels = name.split(".")
     first, owner, suffix = labels[0], labels[-2], labels[-1]
     if first == "www":
         return len(labels) > 2
-    if before.endswith(("\\", "$", "%")) or (before.endswith("/") and suffix not in _SURE):
+    if before.endswith(("$", "%")) or (before.endswith(("/", "\\", ".")) and suffix not in _SURE):
         return False
-    if first in _CODE_LABELS and (suffix not in ("com", "org") or name == "command.com"):
+    if before.endswith(("..", ":.")) or (first in _CODE_LABELS and suffix not in ("com", "org")):
         return False
     if written != name:  # `System.Net` and `ASP.NET`, but `Example.com` and `EVIL-HOST.COM`
         plain = written.endswith(suffix) or (written.isupper() and ("-" in name or suffix == "com"))
@@ -77,7 +79,7 @@ def is_bare_domain(written: str, before: str, after: str, framed: bool) -> bool:
         return True
     if suffix in _EXTENSIONS:
         return False
-    if suffix in _SURE or _PORT.match(after) and suffix != "cc":
+    if suffix in _SURE or (_PORT.match(after) and suffix != "cc"):
         return True
     if suffix == "cc":  # also C++ source, whose names have no hyphen or digit as a rule
         return "-" in owner and len(labels) > 2
@@ -101,4 +103,4 @@ def is_bare_address(text: str, before: str, after: str) -> bool:
         return first >= 10 and after[:1] == "/" and after[1:2].isdigit()  # a network
     if _ADDRESS_BEFORE.search(before) or first == 10:
         return True
-    return not (second == 0 and first < 100) and max(first, second, third, last) > 20
+    return not ((second == 0 and first < 100) or (third == 0 and first < 20)) and max(first, second, third, last) > 20

@@ -8,32 +8,36 @@ from typing import NamedTuple
 from luduan_tools.scan import hosts, wallets
 
 _SCHEMES = "|".join(map(re.escape, sorted(hosts.KNOWLEDGE["schemes"].split(), key=len)[::-1]))
-UNIX_ROOTS = (
-    "etc|tmp|var|dev|proc|usr|bin|sbin|home|root|opt|data|sdcard|system|storage|Users|Library"
-)
-HIVES = "HKEY_[A-Z_]{5,20}|HKLM|HKCU|HKCR|HKCC|HKU"
+_UNIX_ROOTS = "etc|tmp|var|dev|proc|usr|s?bin|home|root|opt|data|sdcard|system|storage|Users|Library"
+_HIVES = "HKEY_[A-Z_]{5,20}|HKLM|HKCU|HKCR|HKCC|HKU"
 
-_URL_TAIL = r"""[^\0- "'<>\\^`|\x7f-\U0010ffff]"""
-_PART = r"""[^\0-\x1f\\/:*?"<>|]"""  # of a Windows path
-_WORD = r"""[^\0- \\/:*?"<>|,;']"""
+_WORD = r"""[^\0- \\/:*?"<>|,;'`，。]"""  # of a Windows path
+# A name with spaces must not run on into a sentence, as it would after `a.exe` or a comma.
+_FOLDER = rf"{_WORD}{{1,255}}+(?:(?<!\.[a-z]{{3}})(?<!\.)[ ]{_WORD}{{1,80}}+){{0,5}}+\\{{1,2}}"
+_LAST_NAME = rf"{_WORD}*+(?:(?<!\.)[ ][A-Z(]{_WORD}*+(?![:\\]))*+"
+_FILE = rf"(?:{_WORD}{{1,80}}+(?<!\.)[ ]){{0,3}}?{_WORD}{{0,255}}\.[A-Za-z][A-Za-z0-9]{{0,9}}+(?!\.?\w)"
 _SHAPES = re.compile(
     rf"""
-      (?P<url>(?i:{_SCHEMES})://(?:[\w.%:+~!$-]{{1,200}}@)?
+    (?:[A-Za-z]{{1,24}}+[ ,;()"'=]++|[^A-Za-z0-9%\\/]++)*+  # skips prose quickly
+    (?:
+      (?=[\w+]{{2,12}}://)(?P<url>(?i:{_SCHEMES})://(?:[\w.%:+~!$-]{{1,200}}@)?
         (?P<host>\[[0-9a-fA-F:.]{{2,45}}\]|[A-Za-z0-9._-]++|[\w.-]++)
-        (?::(?:[0-9]{{1,5}}|%[a-z]))?(?:[/?\#]{_URL_TAIL}*+)?)
-    | (?P<registry>(?:(?:{HIVES}):?|\\(?i:registry\\+(?:machine|user))
+        (?::(?:[0-9]{{1,5}}|%[a-z]))?(?:[/?\#][!\#-&(-;=?-\[\]_a-{{}}~]*+)?)
+    | (?P<registry>(?:(?:{_HIVES}):?|\\(?i:registry\\+(?:machine|user))
         |(?<![\w\\])(?i:software|system(?=\\+(?:current)?controlset)))
-        \\{{1,2}}(?:{_PART}{{1,80}}+\\{{1,2}})*+{_WORD}*+(?:[ ][A-Z]{_WORD}*+)*+)
-    | (?P<path>(?:(?<![A-Za-z])[A-Za-z]:|%[A-Za-z_()0-9]{{3,24}}%|(?<![\w\\])\\\\[\w.?-]++)
-        \\{{1,2}}(?=[\w$%.~{{])(?:{_PART}{{1,120}}+\\{{1,2}})*+
-        (?:{_PART}{{1,80}}?\.[A-Za-z]\w{{0,7}}+(?!{_WORD})|{_WORD}*+(?:[ ][A-Z(]{_WORD}*+)*+)
-      | (?<![\w./~)}}*<-])/(?:{UNIX_ROOTS})(?:/[\w.%@+~-]++)++/?)
-    | (?<![\w.+-])(?P<email>[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}+@(?P<mailhost>[A-Za-z0-9.-]++))
+        \\{{1,2}}(?=[\w%.{{][\w-])(?:{_FOLDER})*+{_LAST_NAME})
+    | (?P<path>(?:(?<![A-Za-z])[A-Za-z]:|%[A-Za-z_0-9]{{3,24}}%|(?<![\w\\])\\\\[\w.?-]++)
+        \\{{1,2}}(?=[\w$%.~{{])(?:{_FOLDER})*+(?:{_FILE}|{_LAST_NAME})
+      | (?<![\w./~)}}*<-])/(?:{_UNIX_ROOTS})(?:/[\w.%@+~-]++)++/?)
     | (?<![A-Za-z0-9_])(?:
-        (?<![A-Za-z0-9_][.-])(?P<dotted>[A-Za-z0-9][A-Za-z0-9_-]*+(?:\.[A-Za-z0-9_-]++)++)
-      | (?<!:)(?P<ipv6>(?i:[23][0-9a-f]{{3}}|f[cde][0-9a-f]{{2}})(?::[0-9a-fA-F]{{0,4}}){{2,7}})(?![\w:])
+        (?<![A-Za-z0-9_][.+-])
+        (?P<email>[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}+@(?P<mailhost>[A-Za-z0-9.-]++))
+      | (?<![A-Za-z0-9_][.-])
+        (?P<dotted>[A-Za-z0-9][A-Za-z0-9_-]*+(?:\.[A-Za-z0-9_-]++)++)(?!:[/\\]{{2}}|(?<=\.[A-Z]):\\)
+      | (?<!:)(?P<ipv6>(?:[23][0-9a-f]|f[cde])[0-9a-f]{{2}}(?::[0-9a-f]{{0,4}}){{2,7}})(?![\w:])
       | (?<![+/])(?P<wallet>{wallets.PATTERN})(?![A-Za-z0-9_+]))
-    """,
+    | [A-Za-z0-9]++(?![:+]|[_A-Z]*+\\) | [A-Za-z0-9]+(?=[A-Za-z0-9]{{24}}) | (?s:.) | \Z
+    )""",
     re.VERBOSE,
 )
 _WHOLE_URL_TAIL = re.compile(r"[\w/.%?=&#~+-]*")
@@ -59,11 +63,13 @@ def shapes(text: str, lead: str = "", framed: bool = True) -> Iterator[Shape]:
     be a string, and not a chance run of printable bytes.
     """
     for found in _SHAPES.finditer(text):
-        kind, value, start = found.lastgroup, found[0], found.start()
+        if not (kind := found.lastgroup):
+            continue
+        value, start = found[kind], found.start(kind)
         if kind == "dotted":
             before = (lead + text[max(0, start - _CONTEXT) : start])[-_CONTEXT:]
             yield from _dotted(
-                value, start, before, text[found.end() :][:_CONTEXT], framed and value == text
+                value, start, before, text[found.end() : found.end() + _CONTEXT], framed and value == text
             )
         elif kind == "url":
             yield from _url(found)
@@ -79,7 +85,7 @@ def shapes(text: str, lead: str = "", framed: bool = True) -> Iterator[Shape]:
         elif kind == "wallet":
             if wallets.is_wallet(value):
                 yield Shape(kind, value, start, False)
-        elif kind and _is_path(value := _trim(value), framed):
+        elif _is_path(value := _trim(value), framed):
             routine = value in _ROUTINE_VALUES or value.lower().endswith(_SOURCE_FILES)
             yield Shape(kind, value, start, routine)
 
@@ -93,23 +99,24 @@ def _dotted(value: str, start: int, before: str, after: str, framed: bool) -> It
 
 
 def _url(found: re.Match[str]) -> Iterator[Shape]:
-    value, text = found[0], found.string
-    if not found.start() and _WHOLE_URL_TAIL.fullmatch(text, found.end()) and value.count("/") > 2:
+    value, start, text = found["url"], found.start("url"), found.string
+    if not start and value.count("/") > 2 and _WHOLE_URL_TAIL.fullmatch(text, found.end()):
         value = text  # only a URL that is a string by itself shows where its non-ASCII part ends
-    value, host = _trim(value), found["host"].rstrip(".").lower()
+    value, host, host_at = _trim(value), found["host"].rstrip(".").lower(), found.start("host")
     kind = None
-    if hosts.IPV4.fullmatch(host) or (host[:1] == "[" and _is_ipv6(host[1:-1])):
-        kind, host = "ip", host.strip("[]")
+    if hosts.IPV4.fullmatch(host):
+        kind = "ip"
+    elif host.startswith("[") and _is_ipv6(host[1:-1]):
+        kind, host, host_at = "ip", host[1:-1], host_at + 1
     elif hosts.is_public(host) or hosts.is_private(host):
         kind = "domain"
-    elif found.end("host") == found.start() + len(value) and host != "localhost":
+    elif found.end("host") >= start + len(value) and "." not in host and host != "localhost":
         return  # a fragment or a placeholder, such as `http://www.` or `http://host`
-    rest = value[found.start("host") - found.start() :].lower()
+    rest = value[host_at - start :].lower()
     routine = _routine_host(host) or rest.startswith(_ROUTINE_URLS) or value in _ROUTINE_VALUES
-    yield Shape("url", value, found.start(), routine)
+    yield Shape("url", value, start, routine)
     if kind:
-        start = found.start("host") + (found["host"][0] == "[")
-        yield Shape(kind, host, start, routine or host in _ROUTINE_VALUES)
+        yield Shape(kind, host, host_at, routine or host in _ROUTINE_VALUES)
 
 
 def _trim(value: str) -> str:

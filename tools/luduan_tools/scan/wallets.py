@@ -9,7 +9,7 @@ _BECH32_RESIDUES = (1, 0x2BC830A3)  # BIP 173 and BIP 350
 
 _DIGIT = "[1-9A-HJ-NP-Za-km-z]"
 PATTERN = (
-    rf"[13LMDT]{_DIGIT}{{25,34}}|(?:bc|ltc)1[{_BECH32}]{{39,59}}"
+    rf"[13T]{_DIGIT}{{32,33}}|(?:bc|ltc)1[{_BECH32}]{{39,59}}"
     rf"|0x[0-9a-fA-F]{{40}}|[48][0-9AB]{_DIGIT}{{93}}"
 )
 
