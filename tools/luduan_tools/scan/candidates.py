@@ -80,8 +80,10 @@ def _wide(data: bytes, start: int, end: int) -> Iterator[Candidate]:
 
 def _referenced(data: bytes) -> list[tuple[int, int]]:
     """The offset and length of each string that Go or Rust code delimits, in order."""
-    from luduan_tools.programs.unterminated import string_spans
-
+    try:
+        from luduan_tools.programs.unterminated import string_spans
+    except ImportError:
+        return []
     return string_spans(data)
 
 
