@@ -22,6 +22,7 @@ _LOOSE = (
     re.compile(rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
     re.compile(rb"\x28\xb5\x2f\xfd(?:[\0\x04\x80\x84][\0-\x98]|[\x20\x24\x60\x64\xa0\xa4])"),
 )
+_IN_PNG = re.compile(rb"(?:IDAT|iCCP[^\0]{1,79}\0\0)\Z")  # pixels and colours hide no text
 _CONVINCING = 1 << 14  # chance bytes do not stay a valid deflate stream for this long
 _SMALLEST = 9  # a zlib stream of one byte
 
@@ -76,7 +77,7 @@ class Carver:
         data = self._data
         searches = (map(re.Match.start, mark.finditer(data, start, limit)) for mark in _LOOSE)
         for place in heapq.merge(*searches):
-            if place < start or data[place - 4 : place] == b"IDAT":  # a PNG's pixels hide no text
+            if place < start or _IN_PNG.search(data, place - 86, place):
                 continue
             if stop := self._stream_end(place, end):
                 yield place, stop

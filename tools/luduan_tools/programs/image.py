@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from luduan_tools.contract.findings import Skipped
@@ -59,6 +60,10 @@ class Image(ABC):
     def symbols(self) -> dict[str, int]:
         """The exports, and the functions in any symbol table."""
         return dict(self._gather("symbols", self._symbols())) | self.exports
+
+    def symbol(self, name: str) -> int | None:
+        """The address of a name, to which 32-bit Windows compilers add an underscore."""
+        return self.symbols.get(name) or self.symbols.get("_" + name)
 
     @cached_property
     def names(self) -> dict[int, str]:
@@ -120,7 +125,16 @@ class Image(ABC):
     def code(self) -> list[Section]:
         """Whatever can run. Sections are used where they exist, since they leave out more data."""
         pieces = [s for s in self.sections if "x" in s.flags and s.size and self.is_code(s.address)]
-        return pieces or [s for s in self.segments if "x" in s.flags and s.size]
+        return self.distinct(pieces or [s for s in self.segments if "x" in s.flags and s.size])
+
+    def distinct(self, pieces: list[Section]) -> list[Section]:
+        """These pieces, less any past the point where they add up to twice the file."""
+        size = len(self.file.data)
+        totals = accumulate(max(0, min(piece.size, size - piece.offset)) for piece in pieces)
+        kept = [piece for piece, total in zip(pieces, totals, strict=True) if total <= 2 * size]
+        if len(kept) < len(pieces):
+            self.faults.append(Skipped("sections overlap so much that some are left out"))
+        return kept
 
     def content(self, piece: Section) -> bytes:
         return self.file.data[piece.offset : piece.offset + piece.size]
