@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from luduan_tools.programs import operands
 from luduan_tools.programs.instructions import Decoder, Instruction
-from luduan_tools.programs.operands import Numbers
+from luduan_tools.programs.operands import Numbers, among
 
 MAX_REFERENCES = 5_000
 _CHUNK = 1 << 20
@@ -132,14 +132,7 @@ def _x86_candidates(code: bytes, address: int, wanted: Numbers) -> Numbers:
     )
     # An immediate of 1, 2 or 4 bytes may come between the field and the next instruction.
     before = np.concatenate([low - np.uint32(size) for size in (0, 1, 2, 4)])
-    return np.flatnonzero(_among(fields, low) | _among(relative, before))
-
-
-def _among(values: operands.Words, wanted: operands.Words) -> NDArray[np.bool_]:
-    """`np.isin`, behind a range test that spares it sorting nearly all of the values."""
-    found: NDArray[np.bool_] = (values >= wanted.min()) & (values <= wanted.max())
-    found[found] = np.isin(values[found], wanted)
-    return found
+    return np.flatnonzero(among(fields, low) | among(relative, before))
 
 
 def _arm64_candidates(code: bytes, address: int, wanted: Numbers) -> Numbers:
@@ -147,5 +140,5 @@ def _arm64_candidates(code: bytes, address: int, wanted: Numbers) -> Numbers:
     index, targets = operands.arm64_relative(words, address)
     adrp, pages = operands.arm64_addresses(words, address, pages=True)
     return 4 * np.concatenate(
-        (index[np.isin(targets, wanted)], adrp[np.isin(pages, wanted & ~0xFFF)])
+        (index[among(targets, wanted)], adrp[among(pages, wanted & ~0xFFF)])
     )

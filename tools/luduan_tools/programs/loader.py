@@ -12,6 +12,7 @@ from luduan_tools.programs import elf_layout
 from luduan_tools.programs.elf_linking import FUNCTION_TYPES, Linking, Symbols, Tag
 from luduan_tools.programs.image import Image, Import
 from luduan_tools.programs.mapped import Damaged, text, unpack, whole
+from luduan_tools.programs.operands import among
 from luduan_tools.programs.pe import layout, linking, origin
 from luduan_tools.programs.pe.layout import Directory
 
@@ -118,9 +119,11 @@ class _ElfImage(Image):
 
     def _pointers(self) -> Iterator[tuple[int, int, int | None]]:
         """The place, symbol index and addend of each relocation that stores an address."""
-        kinds = _STORES_ADDRESS.get(self.architecture, ())
+        kinds = _STORES_ADDRESS.get(self.architecture)
+        if not kinds:
+            raise Damaged(f"Luduan does not know the relocations of {self.architecture}")
         for places, types, symbols, addends in self._linking.relocations():
-            chosen = np.isin(types, kinds)
+            chosen = among(types, np.array(kinds, np.uint64))
             added = [None] * int(chosen.sum()) if addends is None else addends[chosen].tolist()
             yield from zip(places[chosen].tolist(), symbols[chosen].tolist(), added, strict=True)
 
@@ -191,4 +194,4 @@ class _ElfImage(Image):
 
 def _defined_functions(table: Symbols) -> NDArray[np.intp]:
     rows = table.rows
-    return np.flatnonzero(np.isin(rows["info"] & 15, FUNCTION_TYPES) & (rows["section"] != 0))
+    return np.flatnonzero(among(rows["info"] & 15, np.array(FUNCTION_TYPES)) & (rows["section"] != 0))

@@ -17,6 +17,15 @@ def unaligned(code: bytes, kind: str) -> NDArray[Any]:
     return np.ndarray((count,), kind, code, 0, (1,))
 
 
+def among(values: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.bool_]:
+    """Like `np.isin`, which would sort all the values, and import a module that a child cannot."""
+    wanted = np.sort(wanted)
+    found: NDArray[np.bool_] = (values >= wanted[0]) & (values <= wanted[-1])
+    near = values[found]
+    found[found] = wanted[np.searchsorted(wanted, near)] == near
+    return found
+
+
 def words(code: bytes) -> Words:
     return np.frombuffer(code, "<u4", len(code) // 4)
 

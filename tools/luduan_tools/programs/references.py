@@ -13,6 +13,7 @@ from luduan_tools.contract.findings import Basis, Finding, Frozen, Item, Skipped
 from luduan_tools.programs.crossref import MAX_REFERENCES, About, Search, Targets
 from luduan_tools.programs.image import Image
 from luduan_tools.programs.instructions import Decoder, decoder_for
+from luduan_tools.programs.operands import among
 from luduan_tools.programs.packers import packer_of, unopened
 from luduan_tools.programs.pe.layout import Pe
 from luduan_tools.programs.pe.metadata import is_managed
@@ -132,7 +133,7 @@ def _pointers(image: Image, targets: Targets) -> Targets:
     for piece in image.distinct(image.segments) if targets and image.base else ():
         content = image.content(piece)
         values = np.frombuffer(content, f"<u{width}", len(content) // width)
-        index = np.flatnonzero(np.isin(values, np.array(list(targets), np.uint64)))
+        index = np.flatnonzero(among(values, np.array(list(targets), np.uint64)))
         places = (piece.address + width * n for n in index.tolist())
         held += zip(places, values[index].tolist(), strict=True)
     return {place: targets[to] | {"pointer": place} for place, to in held}
