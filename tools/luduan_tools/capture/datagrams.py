@@ -63,7 +63,7 @@ class Datagrams(Table):
         super().__init__(record, "udp")
         self._hosts = hosts
         self._transfers: dict[tuple[str, int], _Tftp] = {}  # by the client's address and port
-        self._texts: dict[tuple[int, int], bytearray] = {}  # by first packet and side
+        self._texts: dict[tuple[int, int], list[bytes]] = {}  # by first packet and side
 
     def add(
         self, payload: bytes, pair: bytes, ports: bytes, addresses: tuple[str, str], packet: int
@@ -124,11 +124,13 @@ class Datagrams(Table):
 
     def _unknown(self, flow: Flow, sender: int, payload: bytes, packet: int) -> None:
         if is_text(payload):  # text may run on from one datagram to the next
-            self._texts.setdefault((flow.packet, sender), bytearray()).extend(payload)
+            self._texts.setdefault((flow.packet, sender), []).append(payload)
         else:
             self._record.skip("UDP packets of an unknown binary protocol, searched raw", packet)
 
     def close(self) -> None:
         for transfer in self._transfers.values():
             transfer.close(self._record)
-        self._record.streams += [(at[0], memoryview(sent)) for at, sent in self._texts.items()]
+        for (packet, _), payloads in self._texts.items():
+            if len(payloads) > 1:
+                self._record.streams.append((packet, b"".join(payloads)))

@@ -49,6 +49,12 @@ def looks_like_query(payload: bytes) -> bool:
     )
 
 
+def quoted(record: Record, payload: bytes, packet: int) -> None:
+    """Keep the names in a message that an ICMP error quotes, often only in part."""
+    for host in _parse(payload[2:]).hosts:
+        record.name(host, packet)
+
+
 def read(record: Record, payload: bytes, packet: int, sent: Ends) -> None:
     """Read one message. `sent` has its sender as the client."""
     message = _parse(payload[2:])  # without the identifier, repeats are parsed once

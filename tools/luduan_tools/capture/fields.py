@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from luduan_tools.capture.messages import HEAD_END, Headers, parameter, read_headers
+from luduan_tools.capture.codings import Wire
+from luduan_tools.capture.messages import HEAD_END, MAX_HEAD, Headers, parameter, read_headers
 from luduan_tools.capture.record import Record, text
 
 MAX_TEXT = 16 << 20  # of a body whose escapes are undone and whose fields are listed
@@ -33,7 +34,9 @@ class Part(NamedTuple):
     name: str
     file_name: str | None
     headers: Headers
-    content: bytes
+    start: int
+    end: int
+    whole: bool
 
 
 def reveal(record: Record, raw: bytes, plus: bool = True) -> None:
@@ -113,18 +116,18 @@ def _children(node: tuple[Any, ...] | list[Any], name: str, path: str) -> Iterat
     return ((key, f"{path}.{key}" if path else key, item) for key, item in node)
 
 
-def parts(body: bytes, boundary: str) -> Iterator[tuple[Part, bool]]:
-    """The parts of a multipart body (RFC 7578), each with whether its end is there."""
-    mark = b"--" + boundary.encode()
-    delimiter = re.compile(rb"\n%b(?=--|[ \t]*\r?\n|\Z)" % re.escape(mark))
-    at = body.find(mark)
-    while at >= 0 and not body.startswith(b"--", at := at + len(mark)):
+def parts(body: Wire, boundary: str) -> Iterator[Part]:
+    """The parts of a multipart body (RFC 7578)."""
+    mark = re.escape(b"--" + boundary.encode())
+    delimiter = re.compile(rb"\n%b(?=--|[ \t]{0,64}\r?\n|\Z)" % mark)
+    following = re.search(mark, body)
+    while following and body[(at := following.end()) : at + 2] != b"--":
         following = delimiter.search(body, at)
         end = following.start() + 1 if following else len(body)
-        if blank := HEAD_END.search(body, at, end):
-            headers = read_headers(body[at : blank.start()])
+        if blank := HEAD_END.search(body, at, min(end, at + MAX_HEAD)):
+            headers = read_headers(bytes(body[at : blank.start()]))
             disposition = headers.first.get("content-disposition")
-            stop = end - (1 + body.endswith(b"\r\n", 0, end) if following else 0)
             name, file_name = parameter(disposition, "name"), parameter(disposition, "filename")
-            yield Part(name or "", file_name, headers, body[blank.end() : stop]), bool(following)
-        at = end if following else -1
+            if following:
+                end = max(blank.end(), end - 1 - (body[end - 2] == 0x0D))
+            yield Part(name or "", file_name, headers, blank.end(), end, bool(following))

@@ -13,6 +13,7 @@ _PRIVATE = (
     *("10.", "127.", "169.254.", "192.168.", "fe80:"),
     *(f"172.{second}." for second in range(16, 32)),
 )
+_DOTS = bytes.maketrans(bytes(range(0x21)), b"." * 0x21)
 _DHCP_COOKIE = b"\x63\x82\x53\x63"
 _HOST_NAME, _DOMAIN, _MESSAGE_TYPE, _SEARCH, _FULL_NAME, _END = 12, 15, 53, 119, 81, 255
 _ADDRESS_OPTIONS = (3, 6, 42, 44, 50, 54)  # routers, servers and the address asked for
@@ -110,6 +111,8 @@ class Hosts:
             if address in _NOBODY or _is_group(address):
                 continue
             self._record.indicate("ip", address, packet)
+            if address.endswith(".255") and address not in self._senders:
+                continue  # a broadcast
             private = _is_private(address)
             sender, unrouted = self._senders.get(address, (b"", False))
             own = any(sender) and unrouted and (private or shared[sender, ":" in address] == 1)
@@ -134,4 +137,4 @@ def _options(raw: bytes) -> dict[int, bytes]:
 
 def dotted(labels: bytes) -> bytes:
     """A name in DNS label form, or already in text, as text."""
-    return bytes(byte if byte > 0x20 else 0x2E for byte in labels).strip(b".")
+    return labels.translate(_DOTS).strip(b".")

@@ -64,6 +64,10 @@ def _ppp(data: bytes, at: int) -> Next:
 
 
 def _loopback(data: bytes, at: int) -> Next:
+    if data.startswith(b"\xff\3", at):  # some systems label PPP and Cisco HDLC as this link
+        return _ppp(data, at)
+    if (kind := _SHORT(data, at + 2)[0]) in (IPV4, IPV6):
+        return kind, at + 4, b""
     family = data[at] or data[at + 3]  # in the byte order of the machine that captured it
     if family not in _FAMILIES:
         raise Undecoded("loopback packets of an unknown family")

@@ -2,12 +2,12 @@
 
 import struct
 
-from luduan_tools.capture import links
+from luduan_tools.capture import dns, links
 from luduan_tools.capture.datagrams import Datagrams
 from luduan_tools.capture.flows import Connections
 from luduan_tools.capture.fragments import Fragments
 from luduan_tools.capture.frames import NO_INTERFACE, NOT_A_PACKET, frames
-from luduan_tools.capture.hosts import Hosts
+from luduan_tools.capture.hosts import Hosts, address_text, dotted
 from luduan_tools.capture.links import Undecoded
 from luduan_tools.capture.record import Record
 
@@ -17,6 +17,8 @@ _TCP, _UDP, _GRE, _FRAGMENT, _AUTHENTICATION = 6, 17, 47, 44, 51
 _EXTENSIONS = (0, 43, 60, _FRAGMENT, _AUTHENTICATION)
 _TUNNELS: dict[int, links.Reader] = {4: links.raw_ip, 41: links.raw_ip, _GRE: links.gre}
 _PLAIN = {1: "icmp", 2: "igmp", 58: "icmpv6", 59: "empty", 89: "ospf", 103: "pim", 112: "vrrp"}
+_ICMP_ERRORS = {1: (3, 4, 5, 11, 12), 58: (1, 2, 3, 4)}
+_ROUTER_ADVERTISEMENT, _NEIGHBOUR_MESSAGES = 134, (135, 136)
 _IPV4 = struct.Struct(">BxH2sHBBxx8s").unpack_from
 _IPV6 = struct.Struct(">BxxxHBB32s").unpack_from
 _UDP_HEADER = struct.Struct(">xxHH").unpack_from
@@ -124,6 +126,8 @@ class Network:
             self._udp(data, at, end, pair, addresses)
         elif protocol in _PLAIN:
             self._record.protocols[_PLAIN[protocol]] += 1
+            if protocol in _ICMP_ERRORS:
+                self._icmp(protocol, data[at:end])
         elif protocol in _TUNNELS:
             self._record.protocols["tunnel"] += 1
             self._follow(data, _TUNNELS[protocol](data, at), end)
@@ -133,6 +137,23 @@ class Network:
             raise Undecoded("encrypted ESP packets")
         else:
             raise Undecoded(f"undecoded packets of IP protocol {protocol}")
+
+    def _icmp(self, protocol: int, message: bytes) -> None:
+        """An error quotes the packet that caused it, which may not have been captured itself."""
+        record, inner = self._record, message[8:]
+        if len(inner) >= 16 and protocol == 58 and message[0] in _NEIGHBOUR_MESSAGES:
+            record.note(address_text(inner[:16]).encode())
+        elif inner and protocol == 58 and message[0] == _ROUTER_ADVERTISEMENT:
+            record.note(dotted(inner))
+        elif len(inner) >= (48 if protocol == 58 else 28) and message[0] in _ICMP_ERRORS[protocol]:
+            carried, start, target = (
+                (inner[6], 40, inner[24:40])
+                if protocol == 58
+                else (inner[9], (inner[0] & 15) * 4, inner[16:20])
+            )
+            record.note(address_text(target).encode())
+            if carried == _UDP and b"\0\x35" in (inner[start:][:2], inner[start:][2:4]):
+                dns.quoted(record, inner[start + 8 :], self._packet)
 
     def _extension(
         self, data: bytes, protocol: int, at: int, end: int, pair: bytes, addresses: tuple[str, str]

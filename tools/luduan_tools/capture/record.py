@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from luduan_tools.capture.codings import decode
+from luduan_tools.capture.codings import Wire, decode
 from luduan_tools.contract import limits
 
 About = dict[str, str | int | bool]
@@ -59,8 +59,8 @@ class Shelf:
 
 
 class Content(NamedTuple):
-    plain: bytes | memoryview
-    wire: bytes | memoryview
+    plain: Wire
+    wire: Wire
     codings: tuple[str, ...]
     sound: bool  # it decoded to its end
 
@@ -69,7 +69,7 @@ class File(NamedTuple):
     """Content as it travelled. It is decoded again on the way out, so that it is never all held."""
 
     member: str
-    wire: bytes | memoryview
+    wire: Wire
     codings: tuple[str, ...]
 
 
@@ -77,7 +77,7 @@ def text(raw: bytes) -> str:
     return raw.decode("utf-8", "backslashreplace")
 
 
-def is_text(raw: bytes) -> bool:
+def is_text(raw: Wire) -> bool:
     return not _CONTROL.search(raw)
 
 
@@ -101,7 +101,7 @@ class Record:
         self.protocols: Counter[str] = Counter()
         self.shelves: defaultdict[tuple[str, str], Shelf] = defaultdict(Shelf)
         self.files: dict[str, File] = {}  # by SHA-256
-        self.streams: list[tuple[int, bytes | memoryview]] = []  # with the packet that starts each
+        self.streams: list[tuple[int, Wire]] = []  # with the packet that starts each
         self.decoded = bytearray()
         self._noted: set[bytes] = set()
         self._expanded = 0
@@ -177,7 +177,7 @@ class Record:
         self._expanded += size
         return self._expanded <= limits.MAX_EXPANDED
 
-    def expand(self, wire: bytes | memoryview, codings: tuple[str, ...], packet: int) -> Content:
+    def expand(self, wire: Wire, codings: tuple[str, ...], packet: int) -> Content:
         """Undo the codings of transferred content, within one budget for the whole capture."""
         if not codings:
             return Content(wire, wire, codings, True)

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from luduan_tools.capture.flows import Side, distance
 from luduan_tools.capture.record import Record
+from luduan_tools.formats import FORMATS
+from luduan_tools.scan.sniff import sniff
 
 _MARGIN = 4096  # of carved content, kept so that a term across its edge is still found
 _GAPS = "gaps in TCP streams"
@@ -57,15 +59,15 @@ class Stream:
         """The stretches that span segments and are in no member, each with its first packet."""
         if len(self.starts) < 2 or self.carved == [(0, len(self.content))]:
             return
-        holes = [(a + _MARGIN, b - _MARGIN) for a, b in self.carved if b - a > 2 * _MARGIN]
+        # With any more of a container left in, the stream would be opened as a broken copy of it.
+        margin = _MARGIN if not self.carved or FORMATS[sniff(self.content)].plain else 3
+        holes = [(a + margin, b - margin) for a, b in self.carved if b - a > 2 * margin]
         at = 0
         for start, end in sorted([*holes, *((g, g) for g in (*self.gaps, len(self.content)))]):
             if at < start and self.packet(at) != self.packet(start - 1):
-                whole = start - at > len(self.content) // 2  # a small view would hold it all
-                yield (
-                    self.packet(at),
-                    (memoryview(self.content) if whole else self.content)[at:start],
-                )
+                is_most = start - at > len(self.content) // 2  # a view holds on to all of it
+                source = memoryview(self.content) if is_most else self.content
+                yield self.packet(at), source[at:start]
             at = max(at, end)
 
 

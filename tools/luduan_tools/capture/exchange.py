@@ -1,0 +1,228 @@
+"""What an HTTP request and its response hold: a URL, headers, fields, logins and files."""
+
+import re
+from collections.abc import Iterable
+from typing import cast
+
+from luduan_tools.capture import fields, logins
+from luduan_tools.capture.codings import Wire
+from luduan_tools.capture.fields import Field
+from luduan_tools.capture.messages import Message, parameter
+from luduan_tools.capture.record import (
+    About,
+    Ends,
+    Record,
+    authority,
+    base_name,
+    is_text,
+    known,
+    text,
+)
+from luduan_tools.capture.streams import Stream
+
+_TARGET = re.compile(rb"(?:([A-Za-z]+)://(?:[^/?@]*@)?([^/?]*))?([^?]*)\??(.*)", re.DOTALL)
+_RANGE = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})")
+_FORM = re.compile(rb"[\w.\[\]%+-]{1,128}=")
+_ESCAPE = re.compile(rb"%[0-9a-fA-F]{2}|\\")
+_SMALL_FORM = 1 << 16  # up to this size, a body of fields is no member of its own
+_TRAVEL = {"request": "upload", "response": "download"}
+_REQUEST_KEYS = {"user-agent": "user_agent", "referer": "referer", "cookie": "cookie"}
+_RESPONSE_KEYS = {"server": "server_header", "location": "location"}
+
+
+class Exchange:
+    def __init__(
+        self,
+        record: Record,
+        ends: Ends,
+        request: Message | None,
+        response: Message | None,
+        up: Stream,
+        down: Stream,
+    ) -> None:
+        self.record, self.ends = record, ends
+        self.request, self.response = request, response
+        self.up, self.down = up, down
+        self.place: About = {}  # method, host, path and url
+        self.sent: dict[str, str] = {}  # the request's fields, which may be a login
+        self.status: About = {"status": int(response.line[1])} if response else {}
+
+    def report(self) -> None:
+        record, request, response = self.record, self.request, self.response
+        about = self._request(request) if request else {}
+        if response:
+            about |= self._response(response)
+        if request and record.wants("http_request"):
+            last = self.up.packet(request.end - 1)
+            first = known(end_packet=last, response_packet=response.packet if response else None)
+            url = str(self.place["url"])
+            record.state("http_request", url, request.packet, self.ends, about, first=first)
+
+    def _request(self, request: Message) -> About:
+        record, headers, packet = self.record, request.headers.first, request.packet
+        query = self._locate(request)
+        fields.reveal(record, request.line[1])
+        self._fields(fields.pairs(query, "query"), "request", packet)
+        self._headers(request, "request")
+        if request.end > request.start:
+            self._body(request, self.up, "request")
+        for login in logins.from_http(record, headers, self.sent, self.response):
+            record.login(packet, self.ends, {**login, **self.place})
+        about = {key: headers[name] for name, key in _REQUEST_KEYS.items() if name in headers}
+        return self.place | about | known(query=text(query), content_type=_media_type(request))
+
+    def _locate(self, request: Message) -> bytes:
+        """Work out what the request is for, and give its query."""
+        method, target = text(request.line[0]), request.line[1]
+        scheme, named, path, query = cast(re.Match[bytes], _TARGET.match(target)).groups()
+        if method == "CONNECT":
+            scheme, named, path = b"connect", target, b""
+        server = text(named) if named else request.headers.first.get("host")
+        if not server:
+            server = authority(self.ends.server, self.ends.server_port).removesuffix(":80")
+        url = text(target) if scheme else f"http://{server}{text(target).removeprefix('*')}"
+        host = server[1:].partition("]")[0] if server[0] == "[" else server.partition(":")[0]
+        host = host.lower().rstrip(".")
+        self.record.name(host, request.packet)
+        if method != "CONNECT":
+            self.record.indicate("url", url, request.packet)
+            if "%" in url:
+                self.record.note(fields.unquote(url.encode()).encode())
+        self.place = known(method=method, host=host, path=text(path), url=url)
+        return query
+
+    def _response(self, response: Message) -> About:
+        headers = response.headers.first
+        self._headers(response, "response")
+        about = {key: headers[name] for name, key in _RESPONSE_KEYS.items() if name in headers}
+        has_body = response.end > response.start
+        if not (has_body or response.whole):
+            self.record.skip("transfers that were not captured whole", response.packet)
+        body = self._body(response, self.down, "response") if has_body else {}
+        return self.status | about | known(response_type=_media_type(response)) | body
+
+    def _headers(self, message: Message, direction: str) -> None:
+        record, packet = self.record, message.packet
+        wanted = record.wants("http_header", direction)
+        for name, value in message.headers.listed:
+            if wanted:
+                about = {"name": name, "direction": direction, **self.place}
+                record.state("http_header", value, packet, self.ends, about)
+            if "%" in value or "\\" in value:
+                fields.reveal(record, value.encode())
+            if name in ("cookie", "set-cookie"):
+                self._fields(fields.cookies(value, name != "cookie"), direction, packet)
+
+    def _fields(self, found: Iterable[Field], direction: str, packet: int) -> None:
+        record, is_request = self.record, direction == "request"
+        for source, name, value, json_path in found:
+            if is_request and source != "cookie":
+                self.sent.setdefault(name.lower(), value)
+            if record.wants("http_field", direction):
+                about = {"name": name, "source": source, "direction": direction, **self.place}
+                about |= known(json_path=json_path)
+                record.state("http_field", value, packet, self.ends, about)
+            elif not is_request or len(self.sent) > 64:
+                return
+
+    def _body(self, message: Message, stream: Stream, direction: str) -> About:
+        record, packet, kind = self.record, message.packet, _media_type(message)
+        wire = memoryview(stream.content)[message.start : message.end]
+        content = record.expand(wire, message.headers.codings, packet)
+        if not content.plain:
+            return {}
+        if content.sound:
+            stream.carved.append((message.start, message.end))
+        whole = message.whole and content.sound
+        if kind.startswith("multipart/") and self._multipart(message, content.plain, direction):
+            return {}
+        only_fields = self._read_fields(message, content.plain, direction, whole)
+        if only_fields and direction == "request" and len(wire) <= _SMALL_FORM and whole:
+            record.note(bytes(content.plain))
+            return {}
+        name = parameter(message.headers.first.get("content-disposition"), "filename")
+        if not name and (direction == "response" or self.place["method"] == "PUT"):
+            name = fields.unquote(str(self.place.get("path", "")).encode())
+        name = base_name(name or "")
+        whole = message.whole and not _is_piece(message)
+        about = record.keep(content, name or f"{direction}-body", packet, whole)
+        about |= known(file_name=name)
+        if message.line[1].startswith(b"2") if direction == "response" else not only_fields:
+            self._transfer(about, direction, kind, packet)
+        return about
+
+    def _transfer(self, described: About, direction: str, kind: str, packet: int) -> None:
+        about = described | self.place | self.status
+        about |= known(direction=_TRAVEL[direction], content_type=kind)
+        name = about.get("file_name") or about.get("path") or about["member"]
+        self.record.state("transfer", str(name), packet, self.ends, about)
+
+    def _read_fields(self, message: Message, plain: Wire, direction: str, whole: bool) -> bool:
+        """List the fields of a body, and say whether it is text that holds nothing else."""
+        record, packet, kind = self.record, message.packet, _media_type(message)
+        is_json = bool(fields.JSON_START.match(plain))
+        is_form = "urlencoded" in kind or (direction == "request" and bool(_FORM.match(plain)))
+        is_form = is_form and not is_json
+        escaped = direction == "request" or "json" in kind or "javascript" in kind
+        if not ("urlencoded" in kind or ((is_json or escaped) and is_text(bytes(plain[:4096])))):
+            return False
+        if len(plain) > fields.MAX_TEXT:
+            if _ESCAPE.search(plain) or is_json or is_form:
+                limit = f"the limit of {fields.MAX_TEXT:,} bytes"
+                record.skip(f"text bodies whose fields and escapes are past {limit}", packet)
+            return False
+        body = bytes(plain)
+        fields.reveal(record, body, plus=is_form)
+        if not is_text(body):
+            return False
+        if is_json and whole and record.wants("http_field", direction):
+            self._fields(fields.json_fields(text(body)), direction, packet)
+        elif is_form:  # of a cut body, the last value would be wrong
+            held = body.rstrip(b"\r\n") if whole else body.rpartition(b"&")[0]
+            self._fields(fields.pairs(held, "form"), direction, packet)
+        has_fields = is_json or (is_form and b"=" in body)
+        return has_fields and self.place.get("method") != "PUT"
+
+    def _multipart(self, message: Message, plain: Wire, direction: str) -> bool:
+        """Take a body apart, and say whether it had parts. What is not a file is kept as text."""
+        record, packet = self.record, message.packet
+        boundary = parameter(message.headers.first["content-type"], "boundary")
+        rest, at, found = bytearray(), 0, False
+        for part in fields.parts(plain, boundary) if boundary else ():
+            found, headers = True, part.headers.first
+            coding = headers.get("content-transfer-encoding", "").lower()
+            codings = (coding,) if coding in ("base64", "quoted-printable") else ()
+            content = record.expand(memoryview(plain)[part.start : part.end], codings, packet)
+            value = part.file_name
+            if value is None and len(content.plain) <= fields.MAX_TEXT and is_text(content.plain):
+                record.note(bytes(content.plain) if codings else b"")
+                fields.reveal(record, bytes(content.plain), plus=False)
+                value = text(bytes(content.plain)) if part.whole else None
+            elif content.plain:
+                name = base_name(value or "")
+                whole = part.whole and "content-range" not in headers
+                about = record.keep(content, name or part.name, packet, whole)
+                kind = headers.get("content-type", "")
+                self._transfer(about | known(file_name=name), direction, kind, packet)
+                rest += plain[at : part.start]
+                at = part.end
+                record.note(fields.unquote(name.encode()).encode())
+            if value is not None:
+                self._fields(fields.nested(Field("multipart", part.name, value)), direction, packet)
+        if found:
+            record.note(bytes(rest + plain[at:]))
+            if not message.whole:
+                record.skip("transfers that were not captured whole", packet)
+        return found
+
+
+def _media_type(message: Message) -> str:
+    return message.headers.first.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _is_piece(message: Message) -> bool:
+    """Whether a body is only a range of its file."""
+    if "content-range" not in message.headers.first:
+        return message.line[1] == b"206"
+    span = _RANGE.match(message.headers.first["content-range"])
+    return not span or int(span[1]) + 1 != int(span[2])
