@@ -50,9 +50,9 @@ WRAPPINGS = {
     "ipv6 options": (1, ethernet(ip(*V6, 0, b"\x11\0" + bytes(6) + QUERY))),
     "gre with a key": (1, outer(47, b"\x20\0\x08\0\0\0\0\1" + PACKET)),
     "erspan": (1, outer(47, b"\x10\0\x88\xbe" + bytes(12) + FRAME)),
-    "vxlan": (1, outer(17, udp(1, 4789, b"\x08" + bytes(7) + FRAME))),
-    "geneve": (1, outer(17, udp(1, 6081, b"\0\0\x65\x58" + bytes(4) + FRAME))),
-    "gtp": (1, outer(17, udp(1, 2152, b"\x34\xff" + bytes(9) + b"\x85\1\0\0\0" + PACKET))),
+    "vxlan": (1, outer(17, udp(50000, 4789, b"\x08" + bytes(7) + FRAME))),
+    "geneve": (1, outer(17, udp(50000, 6081, b"\0\0\x65\x58" + bytes(4) + FRAME))),
+    "gtp": (1, outer(17, udp(50000, 2152, b"\x34\xff" + bytes(9) + b"\x85\1\0\0\0" + PACKET))),
 }
 
 

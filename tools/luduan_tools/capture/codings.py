@@ -20,6 +20,7 @@ Wire = bytes | memoryview
 
 MAX_CODINGS = 5
 
+_MAX_SERIES = 100_000
 _PADDING = re.compile(rb"[\0\r\n]*+")
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]{0,4096}|\r)?\n")
 _TRAILER = re.compile(rb"(?:[\w-]+:[^\n]*\n)*+(?:\r?\n)?")
@@ -46,7 +47,7 @@ def decode(wire: Wire, codings: tuple[str, ...], limit: int) -> tuple[bytes, str
             return bytes(content), "an unknown coding"
         plain, _, flaw = _DECODERS[coding](content, limit)
         if flaw is Fault.TOO_LARGE:
-            return plain, "they expand past the limit on a member's size or on all members"
+            return plain, flaw
         if flaw:
             fault = f"{coding} data is {flaw}"
         content = plain if plain or not flaw else content
@@ -67,8 +68,8 @@ def _series(one: Callable[[Wire, int], Expanded], wire: Wire, limit: int) -> Exp
         piece, used, fault = one(view[at:], limit)
         pieces.append(piece)
         at, limit = at + used, limit - len(piece)
-        if fault:
-            return Expanded(b"".join(pieces), at, fault)
+        if fault or len(pieces) == _MAX_SERIES:
+            return Expanded(b"".join(pieces), at, fault or Fault.DAMAGED)
     return Expanded(b"".join(pieces), at)
 
 
@@ -81,7 +82,7 @@ def _inflate(wire: Wire, limit: int) -> Expanded:
 
 
 def _unzstd(wire: Wire, limit: int) -> Expanded:
-    return expand(zstd.ZstdDecompressor(), zstd.ZstdError, wire, limit)
+    return expand(zstd.ZstdDecompressor, zstd.ZstdError, wire, limit)
 
 
 class _Brotli:
@@ -117,7 +118,7 @@ _DECODERS: dict[str, Callable[[Wire, int], Expanded]] = {
     "gzip": partial(_series, _inflate),
     "x-gzip": partial(_series, _inflate),
     "deflate": partial(_series, _inflate),
-    "br": lambda wire, limit: expand(_Brotli(), brotli.error, wire, limit),
+    "br": lambda wire, limit: expand(_Brotli, brotli.error, wire, limit),
     "zstd": partial(_series, _unzstd),
     "base64": _unbase64,
     "quoted-printable": lambda wire, _: Expanded(binascii.a2b_qp(wire), len(wire)),

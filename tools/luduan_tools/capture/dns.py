@@ -23,6 +23,7 @@ _NAME_AT = {
 _ERRORS = {1: "FORMERR", 2: "SERVFAIL", 3: "NXDOMAIN", 4: "NOTIMP", 5: "REFUSED"}
 _HEADER = struct.Struct(">HHHHH").unpack_from
 _RECORD = struct.Struct(">HxxIH").unpack_from
+_FIRST_QUESTION = b"\xc0\x0c"  # the pointer that most records start with
 _MAX_STEPS = 256  # labels and pointers in one name, which has at most 255 bytes
 _NETBIOS = bytes.maketrans(b"ABCDEFGHIJKLMNOP", b"0123456789abcdef")
 
@@ -68,6 +69,9 @@ def read(record: Record, payload: bytes, packet: int, sent: Ends) -> None:
     for host in message.hosts:
         record.name(host, packet)
     reply = message.flags >> 15
+    is_listed = record.wants("dns_query") or (reply and record.wants("dns_answer"))
+    if not (is_listed or message.flags & 15):
+        return
     ends = sent.turned() if reply else sent
     for spelt, kind in message.questions:
         name = spelt.lower()
@@ -104,7 +108,7 @@ def _netbios(record: Record, message: _Message) -> None:
             record.note(bytes.fromhex(letters.translate(_NETBIOS).decode()).rstrip(b" \0"))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def _parse(tail: bytes) -> _Message:
     raw = b"\0\0" + tail
     message = _Message(int.from_bytes(tail[:2]), [], [], [], [], True)
@@ -117,7 +121,10 @@ def _parse(tail: bytes) -> _Message:
             message.questions.append((name or ".", _TYPES.get(kind) or f"TYPE{kind}"))
             at += 4
         for index in range(answers + authorities + extras):
-            owner, at = _host(message, raw, at)
+            if questions and raw.startswith(_FIRST_QUESTION, at):
+                owner, at = message.questions[0][0], at + 2
+            else:
+                owner, at = _host(message, raw, at)
             kind, ttl, size = _RECORD(raw, at)
             start, at = at + 10, at + 10 + size
             if at > len(raw):

@@ -9,6 +9,7 @@ from luduan_tools.capture.codings import Wire
 from luduan_tools.capture.fields import Field
 from luduan_tools.capture.messages import Message, parameter
 from luduan_tools.capture.record import (
+    NOT_WHOLE,
     About,
     Ends,
     Record,
@@ -25,6 +26,7 @@ _RANGE = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})")
 _FORM = re.compile(rb"[\w.\[\]%+-]{1,128}=")
 _ESCAPE = re.compile(rb"%[0-9a-fA-F]{2}|\\")
 _SMALL_FORM = 1 << 16  # up to this size, a body of fields is no member of its own
+_LOGIN_FIELDS = 200  # of a query or body, among which a login is looked for
 _TRAVEL = {"request": "upload", "response": "download"}
 _REQUEST_KEYS = {"user-agent": "user_agent", "referer": "referer", "cookie": "cookie"}
 _RESPONSE_KEYS = {"server": "server_header", "location": "location"}
@@ -49,84 +51,99 @@ class Exchange:
 
     def report(self) -> None:
         record, request, response = self.record, self.request, self.response
-        about = self._request(request) if request else {}
+        query = self._request(request) if request else b""
+        body = self._response(response) if response else {}
+        if not (request and record.wants("http_request")):
+            return
+        about = self.place | _chosen(request, _REQUEST_KEYS)
+        about |= known(query=text(query), content_type=request.headers.media_type)
+        first: About = {"end_packet": self.up.packet(request.end - 1)}
         if response:
-            about |= self._response(response)
-        if request and record.wants("http_request"):
-            last = self.up.packet(request.end - 1)
-            first = known(end_packet=last, response_packet=response.packet if response else None)
-            url = str(self.place["url"])
-            record.state("http_request", url, request.packet, self.ends, about, first=first)
+            about |= self.status | _chosen(response, _RESPONSE_KEYS) | body
+            about |= known(response_type=response.headers.media_type)
+            first["response_packet"] = response.packet
+        url = str(self.place["url"])
+        record.state("http_request", url, request.packet, self.ends, about, first=first)
 
-    def _request(self, request: Message) -> About:
-        record, headers, packet = self.record, request.headers.first, request.packet
+    def _request(self, request: Message) -> bytes:
+        """Give its query."""
+        record, packet = self.record, request.packet
         query = self._locate(request)
-        fields.reveal(record, request.line[1])
-        self._fields(fields.pairs(query, "query"), "request", packet)
+        if query and self._wants_fields(query, "request"):
+            self._fields(fields.pairs(query, "query"), "request", packet)
         self._headers(request, "request")
         if request.end > request.start:
             self._body(request, self.up, "request")
-        for login in logins.from_http(record, headers, self.sent, self.response):
-            record.login(packet, self.ends, {**login, **self.place})
-        about = {key: headers[name] for name, key in _REQUEST_KEYS.items() if name in headers}
-        return self.place | about | known(query=text(query), content_type=_media_type(request))
+        elif not request.whole:
+            record.skip(NOT_WHOLE, packet)
+        for login in logins.from_http(record, request.headers.first, self.sent, self.response):
+            record.login(packet, self.ends, login | self.place)
+        return query
 
     def _locate(self, request: Message) -> bytes:
         """Work out what the request is for, and give its query."""
-        method, target = text(request.line[0]), request.line[1]
+        method, target = request.line[0].decode(), request.line[1]
         scheme, named, path, query = cast(re.Match[bytes], _TARGET.match(target)).groups()
         if method == "CONNECT":
             scheme, named, path = b"connect", target, b""
         server = text(named) if named else request.headers.first.get("host")
         if not server:
             server = authority(self.ends.server, self.ends.server_port).removesuffix(":80")
-        url = text(target) if scheme else f"http://{server}{text(target).removeprefix('*')}"
+        whole = target if scheme else b"http://" + server.encode() + target.removeprefix(b"*")
         host = server[1:].partition("]")[0] if server[0] == "[" else server.partition(":")[0]
-        host = host.lower().rstrip(".")
+        host, url = host.lower().rstrip("."), text(whole)
         self.record.name(host, request.packet)
         if method != "CONNECT":
             self.record.indicate("url", url, request.packet)
-            if "%" in url:
-                self.record.note(fields.unquote(url.encode()).encode())
-        self.place = known(method=method, host=host, path=text(path), url=url)
+        fields.reveal(self.record, whole)
+        self.place = {"method": method, "host": host, "path": text(path), "url": url}
         return query
 
     def _response(self, response: Message) -> About:
-        headers = response.headers.first
+        """Describe its body."""
         self._headers(response, "response")
-        about = {key: headers[name] for name, key in _RESPONSE_KEYS.items() if name in headers}
-        has_body = response.end > response.start
-        if not (has_body or response.whole):
-            self.record.skip("transfers that were not captured whole", response.packet)
-        body = self._body(response, self.down, "response") if has_body else {}
-        return self.status | about | known(response_type=_media_type(response)) | body
+        if response.end > response.start:
+            return self._body(response, self.down, "response")
+        if not response.whole:
+            self.record.skip(NOT_WHOLE, response.packet)
+        return {}
 
     def _headers(self, message: Message, direction: str) -> None:
-        record, packet = self.record, message.packet
-        wanted = record.wants("http_header", direction)
-        for name, value in message.headers.listed:
-            if wanted:
+        record, packet, headers = self.record, message.packet, message.headers
+        if record.wants("http_header", direction):
+            for name, value in headers.listed:
                 about = {"name": name, "direction": direction, **self.place}
                 record.state("http_header", value, packet, self.ends, about)
-            if "%" in value or "\\" in value:
-                fields.reveal(record, value.encode())
-            if name in ("cookie", "set-cookie"):
-                self._fields(fields.cookies(value, name != "cookie"), direction, packet)
+        if headers.has_escapes:
+            for _, value in headers.listed:
+                if "%" in value or "\\" in value:
+                    fields.reveal(record, value.encode())
+        cookie = "cookie" if direction == "request" else "set-cookie"
+        if cookie in headers.first and record.wants("http_field", direction):
+            for value in (value for name, value in headers.listed if name == cookie):
+                self._fields(fields.cookies(value, direction == "response"), direction, packet)
+
+    def _wants_fields(self, raw: bytes, direction: str) -> bool:
+        """Once no more fields are listed, only those that may be a login are worth reading."""
+        if self.record.wants("http_field", direction):
+            return True
+        return direction == "request" and len(raw) <= _SMALL_FORM and logins.may_hold_password(raw)
 
     def _fields(self, found: Iterable[Field], direction: str, packet: int) -> None:
         record, is_request = self.record, direction == "request"
-        for source, name, value, json_path in found:
-            if is_request and source != "cookie":
+        for count, (source, name, value, json_path) in enumerate(found):
+            if is_request and source != "cookie" and count < _LOGIN_FIELDS:
                 self.sent.setdefault(name.lower(), value)
             if record.wants("http_field", direction):
                 about = {"name": name, "source": source, "direction": direction, **self.place}
-                about |= known(json_path=json_path)
+                if json_path:
+                    about["json_path"] = json_path
                 record.state("http_field", value, packet, self.ends, about)
-            elif not is_request or len(self.sent) > 64:
+            elif count >= _LOGIN_FIELDS:
                 return
 
     def _body(self, message: Message, stream: Stream, direction: str) -> About:
-        record, packet, kind = self.record, message.packet, _media_type(message)
+        record, packet, kind = self.record, message.packet, message.headers.media_type
         wire = memoryview(stream.content)[message.start : message.end]
         content = record.expand(wire, message.headers.codings, packet)
         if not content.plain:
@@ -146,12 +163,15 @@ class Exchange:
         name = base_name(name or "")
         whole = message.whole and not _is_piece(message)
         about = record.keep(content, name or f"{direction}-body", packet, whole)
-        about |= known(file_name=name)
+        if name:
+            about["file_name"] = name
         if message.line[1].startswith(b"2") if direction == "response" else not only_fields:
             self._transfer(about, direction, kind, packet)
         return about
 
     def _transfer(self, described: About, direction: str, kind: str, packet: int) -> None:
+        if not self.record.wants("transfer", _TRAVEL[direction]):
+            return
         about = described | self.place | self.status
         about |= known(direction=_TRAVEL[direction], content_type=kind)
         name = about.get("file_name") or about.get("path") or about["member"]
@@ -159,7 +179,7 @@ class Exchange:
 
     def _read_fields(self, message: Message, plain: Wire, direction: str, whole: bool) -> bool:
         """List the fields of a body, and say whether it is text that holds nothing else."""
-        record, packet, kind = self.record, message.packet, _media_type(message)
+        record, packet, kind = self.record, message.packet, message.headers.media_type
         is_json = bool(fields.JSON_START.match(plain))
         is_form = "urlencoded" in kind or (direction == "request" and bool(_FORM.match(plain)))
         is_form = is_form and not is_json
@@ -175,9 +195,10 @@ class Exchange:
         fields.reveal(record, body, plus=is_form)
         if not is_text(body):
             return False
-        if is_json and whole and record.wants("http_field", direction):
+        wanted = self._wants_fields(body, direction)
+        if wanted and is_json and whole:
             self._fields(fields.json_fields(text(body)), direction, packet)
-        elif is_form:  # of a cut body, the last value would be wrong
+        elif wanted and is_form:  # of a cut body, the last value would be wrong
             held = body.rstrip(b"\r\n") if whole else body.rpartition(b"&")[0]
             self._fields(fields.pairs(held, "form"), direction, packet)
         has_fields = is_json or (is_form and b"=" in body)
@@ -212,12 +233,13 @@ class Exchange:
         if found:
             record.note(bytes(rest + plain[at:]))
             if not message.whole:
-                record.skip("transfers that were not captured whole", packet)
+                record.skip(NOT_WHOLE, packet)
         return found
 
 
-def _media_type(message: Message) -> str:
-    return message.headers.first.get("content-type", "").partition(";")[0].strip().lower()
+def _chosen(message: Message, keys: dict[str, str]) -> About:
+    headers = message.headers.first
+    return {key: headers[name] for name, key in keys.items() if name in headers}
 
 
 def _is_piece(message: Message) -> bool:

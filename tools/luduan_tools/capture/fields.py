@@ -14,6 +14,7 @@ MAX_TEXT = 16 << 20  # of a body whose escapes are undone and whose fields are l
 
 _LAYERS = 3  # of escapes within escapes
 _ESCAPES = re.compile(rb'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
+_ESCAPED = re.compile(rb"[%+\\]")
 _PAIR = re.compile(rb"[^&]+")
 JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,64}[\[{]")
 # Numbers stay as they were written, and repeated keys are all kept.
@@ -42,6 +43,8 @@ class Part(NamedTuple):
 def reveal(record: Record, raw: bytes, plus: bool = True) -> None:
     """Make text searchable with its percent and JSON escapes undone."""
     spellings = [raw]
+    if not _ESCAPED.search(raw):
+        return
     if plus and b"+" in raw:
         spellings.append(raw.replace(b"+", b" "))
         record.note(spellings[1])
@@ -49,10 +52,10 @@ def reveal(record: Record, raw: bytes, plus: bool = True) -> None:
         plainer = [unquote_to_bytes(each) for each in spellings if b"%" in each]
         plainer += [_ESCAPES.sub(_unescape, each) for each in spellings if b"\\" in each]
         spellings = [each for each in dict.fromkeys(plainer) if each not in spellings]
-        if not spellings:
-            return
         for each in spellings:
             record.note(each)
+        if not any(map(_ESCAPED.search, spellings)):
+            return
 
 
 def _unescape(escapes: re.Match[bytes]) -> bytes:
@@ -79,14 +82,14 @@ def cookies(header: str, only_first: bool = False) -> Iterator[Field]:
             yield from nested(Field("cookie", name.strip(), plain))
 
 
-def nested(field: Field) -> Iterator[Field]:
+def nested(field: Field, depth: int = 0) -> Iterator[Field]:
     """A field, and those of the JSON that is its value."""
     yield field
-    if field.value.startswith(("{", "[")):
-        yield from json_fields(field.value, field.name, field.json_path or field.name)
+    if field.value.startswith(("{", "[")) and depth < _LAYERS:
+        yield from json_fields(field.value, field.name, field.json_path or field.name, depth + 1)
 
 
-def json_fields(content: str, name: str = "", path: str = "") -> Iterator[Field]:
+def json_fields(content: str, name: str = "", path: str = "", depth: int = 0) -> Iterator[Field]:
     """The leaves of a JSON text, or of several on end. Text that is not JSON has none."""
     at = 0
     while (space := _SPACE.match(content, at)) and content.startswith(("{", "["), space.end()):
@@ -94,10 +97,10 @@ def json_fields(content: str, name: str = "", path: str = "") -> Iterator[Field]
             tree, at = _JSON.raw_decode(content, space.end())
         except (ValueError, RecursionError):
             return
-        yield from _leaves(tree, name, path)
+        yield from _leaves(tree, name, path, depth)
 
 
-def _leaves(tree: Any, name: str, path: str) -> Iterator[Field]:
+def _leaves(tree: Any, name: str, path: str, depth: int) -> Iterator[Field]:
     stack = [iter([(name, path, tree)])]
     while stack:
         for name, path, node in stack[-1]:
@@ -105,7 +108,7 @@ def _leaves(tree: Any, name: str, path: str) -> Iterator[Field]:
                 stack.append(_children(node, name, path[-1024:]))
                 break
             value = node if isinstance(node, str) else json.dumps(node)
-            yield from nested(Field("json", name, value, path))
+            yield from nested(Field("json", name, value, path), depth)
         else:
             stack.pop()
 

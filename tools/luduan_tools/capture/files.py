@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from luduan_tools.archives.allowance import Allowance
+from luduan_tools.archives.streams import Fault
 from luduan_tools.archives.unpack import Params
 from luduan_tools.capture.codings import decode
 from luduan_tools.capture.reading import read
-from luduan_tools.capture.record import File
+from luduan_tools.capture.record import BATCH, File
 from luduan_tools.contract.findings import Item, Member, Skipped, Unread
 
 OWN_MEMBERS = 100  # streams; the rest are put together, since a member has its cost
-BATCH = 16 << 20
 
 # These members are not files, and must not be typed as the one that they start or end with.
 _FENCE = b"\0" * 8
@@ -18,8 +19,9 @@ _FENCE = b"\0" * 8
 def members(data: bytes, params: Params) -> Iterator[Item]:
     record = read(data).record
     yield from map(Skipped, record.causes())
-    if record.decoded:
-        yield _sized("decoded-names-and-fields", b"".join([_FENCE, record.decoded]), params)
+    for number, batch in enumerate(record.decoded, 1):
+        name = f"decoded-names-and-fields-{number}".removesuffix("-1")
+        yield _sized(name, b"".join([_FENCE, batch]), params)
     for name, content in _streams(sorted(record.streams, key=lambda each: each[0])):
         yield _sized(name, content, params)
     for file in record.files.values():
@@ -40,14 +42,11 @@ def _streams(streams: list[tuple[int, bytes | memoryview]]) -> Iterator[tuple[st
 
 def _file(file: File, params: Params) -> Member | Unread:
     content, fault = decode(file.wire, file.codings, params.max_member_size)
-    if fault and not content:
-        return Unread(file.member, fault)
+    if fault is Fault.TOO_LARGE:
+        return Unread(file.member, Allowance(params).overflow())
     return _sized(file.member, content, params)
 
 
 def _sized(name: str, content: bytes, params: Params) -> Member | Unread:
-    if len(content) > params.max_member_size:
-        return Unread(
-            name, f"larger than {params.max_member_size:,} bytes; raise --max-member-size"
-        )
-    return Member(name, content)
+    cause = Allowance(params).refusal(len(content))
+    return Unread(name, cause) if cause else Member(name, content)

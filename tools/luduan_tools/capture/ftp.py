@@ -42,6 +42,9 @@ class Ftp:
         channel = _Channel(0, ends)
         compressed = resumed = False
         while commands:
+            if user and up.run_end(commands.at - 1) == commands.at:  # past a gap, it may be another
+                self._unfinished(ends, user)
+                user = None
             packet, line = commands.packet, commands.line()
             if not line:
                 continue
@@ -65,7 +68,10 @@ class Ftp:
                     channel.resumed = resumed or verb == "APPE"
                 resumed = False
         if user:
-            record.login(user[1], ends, known(username=user[0], mechanism="password"))
+            self._unfinished(ends, user)
+
+    def _unfinished(self, ends: Ends, user: tuple[str, int]) -> None:
+        self._record.login(user[1], ends, known(username=user[0], mechanism="password"))
 
     def _login(
         self,

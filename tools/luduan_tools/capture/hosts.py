@@ -5,7 +5,7 @@ from socket import AF_INET, AF_INET6, inet_ntop
 
 from luduan_tools.capture.record import Record, known, text
 
-MAX_PAIRS = 300_000
+MAX_PAIRS = 200_000
 
 _UNROUTED = (1, 64, 128, 255)  # hop limits that systems start from
 _NOBODY = ("0.0.0.0", "::")

@@ -144,7 +144,9 @@ def _vxlan(data: bytes, at: int) -> Next | None:
 
 
 def _geneve(data: bytes, at: int) -> Next | None:
-    return None if data[at] >> 6 else (_SHORT(data, at + 2)[0], at + 8 + 4 * data[at], b"")
+    kind = _SHORT(data, at + 2)[0]
+    is_sound = not data[at] >> 6 and kind in (ETHERNET, IPV4, IPV6)
+    return (kind, at + 8 + 4 * data[at], b"") if is_sound else None
 
 
 def _gtp(data: bytes, at: int) -> Next | None:
@@ -192,7 +194,7 @@ SHIMS: dict[int, Reader] = {
     0x880B: _ppp,
 }
 
-# By destination port. Each gives None for a datagram that only shares its port.
+# By port. Each gives None for a datagram that only shares its port.
 UDP_TUNNELS: dict[int, Callable[[bytes, int], Next | None]] = {
     2152: _gtp,
     4789: _vxlan,

@@ -1,6 +1,7 @@
 """Credentials in HTTP requests and SASL exchanges (RFC 7617, 4616 and 2195)."""
 
 import binascii
+import re
 from collections.abc import Iterator
 
 from luduan_tools.capture.messages import Message, parameter
@@ -18,7 +19,12 @@ _PASSWORD_FIELDS = (
     "j_password", "pma_password", "loginpass", "upass", "psw", "pw",
 )
 # fmt: on
+_PASSWORD = re.compile("|".join(_PASSWORD_FIELDS).encode(), re.IGNORECASE)
 _REFUSALS = {"authorization": b"401", "proxy-authorization": b"407"}
+
+
+def may_hold_password(raw: bytes) -> bool:
+    return bool(_PASSWORD.search(raw))
 
 
 def unbase64(record: Record, token: bytes) -> bytes:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from email.message import Message as MimeHeaders
 from email.utils import collapse_rfc2231_value
 from functools import lru_cache
+from typing import NamedTuple
 
 from luduan_tools.capture.codings import chunks
 from luduan_tools.capture.record import Record, text
@@ -17,7 +18,7 @@ from luduan_tools.capture.streams import Stream
 
 MAX_HEAD = 1 << 20
 
-_REQUEST_LINE = rb" +([^\r\n\0]{1,65536}?) +HTTP/1\.[01] *\r?\n"
+_REQUEST_LINE = rb" ++([^\r\n\0]{1,65536}?) HTTP/1\.[01] *+\r?\n"
 _METHODS = rb"GET|POST|HEAD|PUT|DELETE|OPTIONS|PATCH|CONNECT"
 REQUEST = re.compile(rb"[\r\n]{0,8}([A-Za-z][A-Za-z_-]{1,23})" + _REQUEST_LINE)
 RESPONSE = re.compile(rb"[\r\n]{0,8}HTTP/(1\.[01]) +(\d{3})[^\r\n]{0,1024}\r?\n")
@@ -31,11 +32,12 @@ _FOLD = re.compile(rb"\r?\n[ \t]+")
 _NO_CODING = ("", "identity", "none", "utf-8", "utf8", "binary")  # some name a charset by mistake
 
 
-@dataclass(slots=True, frozen=True)
-class Headers:
+class Headers(NamedTuple):
     listed: tuple[tuple[str, str], ...]  # names are in lower case
     first: dict[str, str]
     codings: tuple[str, ...]  # in the order in which they are undone
+    media_type: str
+    has_escapes: bool
     unfolded: bytes  # empty if no header ran over several lines
 
 
@@ -51,8 +53,11 @@ class Message:
     whole: bool
 
 
-@lru_cache(maxsize=64)
 def read_headers(block: bytes) -> Headers:
+    return _remembered(block) if len(block) < 2048 else _read_headers(block)
+
+
+def _read_headers(block: bytes) -> Headers:
     unfolded = _FOLD.sub(b" ", block) if b"\n " in block or b"\n\t" in block else b""
     lines = (line.partition(":") for line in text(unfolded or block).split("\n"))
     listed = tuple((name.strip().lower(), value.strip()) for name, colon, value in lines if colon)
@@ -64,7 +69,11 @@ def read_headers(block: bytes) -> Headers:
         for coding in ",".join(value for name, value in listed if name == header).split(",")
     ]
     codings = tuple(name for name in reversed(names) if name not in _NO_CODING)
-    return Headers(listed, first, codings, unfolded)
+    media_type = first.get("content-type", "").partition(";")[0].strip().lower()
+    return Headers(listed, first, codings, media_type, b"%" in block or b"\\" in block, unfolded)
+
+
+_remembered = lru_cache(maxsize=1024)(_read_headers)
 
 
 def parameter(header: str | None, name: str) -> str | None:
@@ -73,10 +82,13 @@ def parameter(header: str | None, name: str) -> str | None:
         return None
     headers = MimeHeaders()
     headers["header"] = header[:2048]
-    values = [value for key, value in headers.get_params([], "header") if key.lower() == name]
-    if not values:
+    try:
+        values = [value for key, value in headers.get_params([], "header") if key.lower() == name]
+        if values and isinstance(values[-1], tuple):
+            return collapse_rfc2231_value(values[-1]).encode(errors="replace").decode()
+    except (TypeError, ValueError):  # clashing continuations, or a character set that is none
         return None
-    return collapse_rfc2231_value(values[-1]) if isinstance(values[-1], tuple) else values[0]
+    return values[0] if values else None
 
 
 def find(stream: Stream, pattern: re.Pattern[bytes]) -> bool:
@@ -115,7 +127,9 @@ class Reader:
             headers = read_headers(content[line.end() : end])
             if headers.unfolded:
                 self._record.note(headers.unfolded)
-            return Message((line[1], line[2]), headers, packet, self.at, self.at, bool(blank))
+            return Message(
+                (line[1], line[2].rstrip()), headers, packet, self.at, self.at, bool(blank)
+            )
         return None
 
     def _pass_over(self) -> None:
@@ -141,12 +155,10 @@ class Reader:
         elif length.isascii() and length.isdigit() and len(length) < 20:
             message.whole = start + int(length) <= limit
             message.end = min(start + int(length), limit)
-        elif self._pattern is RESPONSE or self._has_unmeasured_body(message, limit):
-            message.whole = stream.closed and limit == len(stream.content)
-            message.end = limit
+        elif self._pattern is RESPONSE:
+            message.whole, message.end = stream.closed and limit == len(stream.content), limit
+        elif message.line[0] in (b"POST", b"PUT") and not REQUEST.match(stream.content, start):
+            following = _NEXT[REQUEST].search(stream.content, start, limit)
+            message.end = following.start() if following else limit
+            message.whole = bool(following) or stream.closed or start == limit
         self.at = message.end
-
-    def _has_unmeasured_body(self, request: Message, limit: int) -> bool:
-        if request.line[0] not in (b"POST", b"PUT") or request.start == limit:
-            return False
-        return not _NEXT[REQUEST].search(self.stream.content, request.start, limit)

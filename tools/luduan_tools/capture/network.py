@@ -21,7 +21,7 @@ _ICMP_ERRORS = {1: (3, 4, 5, 11, 12), 58: (1, 2, 3, 4)}
 _ROUTER_ADVERTISEMENT, _NEIGHBOUR_MESSAGES = 134, (135, 136)
 _IPV4 = struct.Struct(">BxH2sHBBxx8s").unpack_from
 _IPV6 = struct.Struct(">BxxxHBB32s").unpack_from
-_UDP_HEADER = struct.Struct(">xxHH").unpack_from
+_UDP_HEADER = struct.Struct(">HHH").unpack_from
 _MALFORMED = "malformed packets"
 
 
@@ -174,11 +174,17 @@ class Network:
         self._transport(data, following, start, end, pair, addresses)
 
     def _udp(self, data: bytes, at: int, end: int, pair: bytes, addresses: tuple[str, str]) -> None:
-        port, size = _UDP_HEADER(data, at)
+        source, port, size = _UDP_HEADER(data, at)
         if at + 8 > end:
             raise Undecoded(_MALFORMED)
-        tunnel = links.UDP_TUNNELS.get(port)
-        if tunnel and end - at > 36 and (inner := tunnel(data, at + 8)):
+        tunnel = links.UDP_TUNNELS.get(port) or links.UDP_TUNNELS.get(source)
+        # A client of DNS or the like may happen to use a tunnel's port.
+        if (
+            tunnel
+            and not (0 < source < 1024 or port < 1024)
+            and end - at > 36
+            and (inner := tunnel(data, at + 8))
+        ):
             self._record.protocols["tunnel"] += 1
             self._follow(data, inner, end)
         else:

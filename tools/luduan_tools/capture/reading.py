@@ -1,5 +1,6 @@
 """Reads a capture from end to end, once for both the tool and the opener."""
 
+import gc
 import heapq
 from typing import NamedTuple
 
@@ -21,6 +22,17 @@ class Capture(NamedTuple):
 
 @per_sample
 def read(data: bytes) -> Capture:
+    # Millions of small objects and no cycles: the collector would only walk them, again and again.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _read(data)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _read(data: bytes) -> Capture:
     record = Record()
     network = Network(data, record)
     network.read()
@@ -55,6 +67,8 @@ def _connections(record: Record, table: Table) -> None:
         ends = flow.ends(client, flow.protocol)
         server = authority(ends.server, ends.server_port)
         record.note(server.encode())
+        if not record.wants("connection"):
+            continue
         about: About = {"transport": table.transport}
         if flow.sides and (flow.size or flow.client is not None):
             about["accepted"] = bool(flow.size) or flow.sides[1 - client].first is not None

@@ -4,20 +4,26 @@ import hashlib
 import re
 from array import array
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from luduan_tools.archives.streams import Fault
 from luduan_tools.capture.codings import Wire, decode
 from luduan_tools.contract import limits
 
 About = dict[str, str | int | bool]
 
-MAX_OF_A_KIND = 50_000
+MAX_OF_A_KIND = 30_000
 WEIGHT_CHARACTERS = 400  # a finding counts once more against the limit for each run of this length
 MAX_DECODED_TEXT = 256 << 20
+BATCH = 16 << 20
 NO_TIME = -1
+NOT_WHOLE = "transfers that were not captured whole"
 
-_RECENT_NOTES = 100_000
+_RECENT = 50_000  # notes and names that are remembered, to pass over their repeats
+_PUNYCODE = re.compile(rb"\bxn--([a-z0-9-]{1,59})")
+_BOMBS = 2  # after so many, nothing more is expanded, so that the PARTIAL comes quickly
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
@@ -99,11 +105,13 @@ class Record:
         self.times = array("q")  # nanoseconds since 1970, by packet
         self.link_types: dict[str, None] = {}
         self.protocols: Counter[str] = Counter()
-        self.shelves: defaultdict[tuple[str, str], Shelf] = defaultdict(Shelf)
+        self.shelves: defaultdict[tuple[str, object], Shelf] = defaultdict(Shelf)
         self.files: dict[str, File] = {}  # by SHA-256
         self.streams: list[tuple[int, Wire]] = []  # with the packet that starts each
-        self.decoded = bytearray()
+        self.decoded: list[bytearray] = []  # in batches, each to be a member
+        self._decoded_size = 0
         self._noted: set[bytes] = set()
+        self._named: dict[str, int] = {}
         self._expanded = 0
         self._skipped: dict[str, list[int]] = {}
 
@@ -118,8 +126,10 @@ class Record:
         first: About | None = None,
     ) -> Entry | None:
         """Keep a finding. Keys in `first` may differ between repeats; a count of 0 adds none."""
-        shelf = self.shelves[kind, str(about.get("direction", ""))]
-        key = (value, ends and (ends[0], *ends[2:]), *about.items())
+        shelf = self.shelves[kind, about.get("direction", "")]
+        if shelf.overflowed:
+            return None
+        key = (value, ends and (ends[0], *ends[2:]), *about, *about.values())
         if entry := shelf.entries.get(key):
             entry.count += count
             if packet < entry.packet:
@@ -143,32 +153,40 @@ class Record:
     def indicate(self, kind: str, value: str, packet: int) -> None:
         """Keep an indicator, and make it searchable as it is written."""
         if value:
-            self.state(kind, value, packet, None, {}, 0)
-            self.note(value.encode("utf-8", "backslashreplace"))
+            if not self.shelves[kind, ""].overflowed:
+                self.state(kind, value, packet, None, {}, 0)
+            self.note(value.encode())
 
     def name(self, host: str, packet: int) -> None:
         """Keep a server's name or address as an indicator."""
+        if self._named.get(host, packet + 1) <= packet:
+            return
+        if len(self._named) == _RECENT:
+            self._named.clear()
+        self._named[host] = packet
         self.indicate("ip" if _ADDRESS.fullmatch(host) else "domain", host, packet)
-        if "xn--" in host:
-            try:
-                self.note(host.encode().decode("idna").encode())
-            except UnicodeError:
-                return  # not Punycode after all, so it has no other spelling
+        if "xn--" in host and len(host) < 256:
+            with suppress(UnicodeError):  # it is not Punycode after all
+                self.note(
+                    _PUNYCODE.sub(lambda label: label[1].decode("punycode").encode(), host.encode())
+                )
 
     def login(self, packet: int, ends: Ends, about: About) -> None:
         self.state("login", str(about.get("username", "")), packet, ends, about)
 
     def note(self, content: bytes) -> None:
         """Keep bytes that a raw search of the capture could miss."""
-        if content in self._noted:
+        if not content or content in self._noted:
             return
-        if len(self.decoded) + len(content) > MAX_DECODED_TEXT:
+        if self._decoded_size + len(content) > MAX_DECODED_TEXT:
             self.skip(f"decoded names and fields past the limit of {MAX_DECODED_TEXT:,} bytes")
             return
-        self.decoded += content
-        self.decoded += b"\n"
+        self._decoded_size += len(content) + 1
+        if not self.decoded or len(self.decoded[-1]) >= BATCH:
+            self.decoded.append(bytearray())
+        self.decoded[-1] += content + b"\n"
         if len(content) < 256:
-            if len(self._noted) == _RECENT_NOTES:
+            if len(self._noted) == _RECENT:
                 self._noted.clear()
             self._noted.add(content)
 
@@ -184,7 +202,12 @@ class Record:
         room = max(0, min(limits.MAX_MEMBER_SIZE, limits.MAX_EXPANDED - self._expanded))
         plain, fault = decode(wire, codings, room)
         self.afford(len(plain))
-        if fault:
+        if fault is Fault.TOO_LARGE:
+            sizes = f"{limits.MAX_MEMBER_SIZE:,} bytes each and {limits.MAX_EXPANDED:,} in all"
+            self.skip(f"transfers that expand past the limits of {sizes}", packet)
+            self.afford(limits.MAX_EXPANDED // _BOMBS)
+            plain = b""
+        elif fault:
             self.skip(f"transfers that could not be decoded ({fault})", packet)
         return Content(plain, wire, codings, not fault)
 
@@ -196,7 +219,7 @@ class Record:
             self.files[digest] = File(f"packet-{packet}/{base}", content.wire, content.codings)
         member = self.files[digest].member
         if not whole:
-            self.skip("transfers that were not captured whole", packet)
+            self.skip(NOT_WHOLE, packet)
         if not (whole and content.sound):
             return {"member": member, "incomplete": True}
         return {

@@ -19,7 +19,11 @@ _OPENINGS = tuple(
     for name, client, server in (
         ("smtp", rb"(?i)(EHLO|HELO|LHLO)[ \r]|MAIL FROM:", rb"\d{3}[ -]"),
         ("pop3", rb"(?i)(USER|CAPA|APOP|AUTH|STLS|RETR|STAT|LIST|UIDL)[ \r\n]", rb"\+OK"),
-        ("ftp", rb"(?i)(USER|AUTH|FEAT|OPTS|SYST|HOST|CLNT|PASV|EPSV|TYPE)[ \r\n]", rb"\d{3}[ -]"),
+        (
+            "ftp",
+            rb"(?i)(USER|AUTH|FEAT|OPTS|SYST|HOST|CLNT|[EP]A?SV|TYPE|PWD)[ \r\n]",
+            rb"\d{3}[ -]",
+        ),
         ("imap", rb"(?i)[\w.]{1,32} [a-z]{2,12}[ \r\n]", rb"\* (OK|PREAUTH|CAPABILITY) "),
         ("ssh", rb"SSH-", rb"SSH-"),
         ("http2", rb"PRI \* HTTP/2", rb"\x00..\x04"),
@@ -46,7 +50,9 @@ _MAIL = {"smtp": mail.smtp, "pop3": mail.pop3, "imap": mail.imap}
 _NAMING = {53: "dns", 5353: "mdns", 5355: "llmnr"}
 _START_TLS = re.compile(rb"(?i:STARTTLS|STLS|AUTH (?:TLS|SSL)(?:-[CP])?)\r?\n(?=\x16\x03)")
 _SERVER_HELLO = re.compile(rb"\n(?=[\x15\x16]\x03)")
-_TELNET_COMMAND = re.compile(rb"\xff(?:[\xfb-\xfe].|\xfa[^\xff]{0,512}\xff\xf0)|\0", re.DOTALL)
+_TELNET_COMMAND = re.compile(
+    rb"\xff(?:[\xf1-\xf9]|[\xfb-\xfe].|\xfa[^\xff]{0,512}\xff\xf0)|\0", re.DOTALL
+)
 
 
 class Sessions:
@@ -93,8 +99,8 @@ class Sessions:
         elif protocol in _UNREAD:
             record.skip(_UNREAD[protocol], packet)
         else:
-            for stream, sent in ((up, ends), (down, ends.turned())):
-                self._one_way(stream, sent)
+            self._one_way(up, ends, "upload")
+            self._one_way(down, ends, "download")
         if rest:
             named = rest.protocol in ("websocket", "h2c")
             inner = rest.protocol if named else _by_content(rest.up, rest.down, 0)
@@ -110,26 +116,27 @@ class Sessions:
         else:
             _MAIL[ends.protocol](self._record, ends, up, down)
 
-    def _one_way(self, stream: Stream, sent: Ends) -> None:
+    def _one_way(self, stream: Stream, ends: Ends, direction: str) -> None:
         record, content = self._record, stream.content
         if not content:
             return
         packet = stream.packet(0)
-        if sent.protocol == "websocket":
+        if ends.protocol == "websocket":
             websocket.read(record, stream)
-        elif sent.protocol in _NAMING.values():
-            at = 0
+        elif ends.protocol in _NAMING.values():
+            at, sent = 0, ends if direction == "upload" else ends.turned()
             while at < len(content):
                 end = min(at + 2 + int.from_bytes(content[at : at + 2]), stream.run_end(at))
                 dns.read(record, content[at + 2 : end], stream.packet(at), sent)
                 at = end
-        elif not FORMATS[kind := sniff(content)].plain or kind == "image":
-            # A file sent with no protocol around it.
+        elif _is_file(content):
             stream.carved.append((0, len(content)))
             about = record.keep(record.expand(content, (), packet), "sent", packet, not stream.gaps)
-            record.state("transfer", str(about["member"]), packet, sent, about)
+            record.state(
+                "transfer", str(about["member"]), packet, ends, about | {"direction": direction}
+            )
         elif not is_text(content):
-            typed = _TELNET_COMMAND.sub(b"", content) if content.startswith(b"\xff") else content
+            typed = _TELNET_COMMAND.sub(b"", content) if b"\xff" in content[:64] else content
             if typed is not content and is_text(typed):
                 record.note(typed)
             else:
@@ -160,6 +167,13 @@ class Sessions:
         return web.Handover("tunnel", up.after(at), down.after(back))
 
 
+def _is_file(content: bytes) -> bool:
+    """Whether a stream is a file with no protocol around it."""
+    kind = sniff(content)
+    has_prefix = kind == "carrier" or (kind == "zip" and not content.startswith(b"PK"))
+    return kind == "image" or not (FORMATS[kind].plain or has_prefix)
+
+
 def _counted(content: bytes, at: int) -> tuple[str, int]:
     end = at + 1 + content[at]
     return text(content[at + 1 : end]), end
@@ -180,6 +194,8 @@ def _by_content(up: Stream, down: Stream, port: int) -> str:
         return "http"
     if tls.CLIENT_HELLO.match(asked):
         return "tls"
+    if any(name == _PORTS.get(port) and server.match(told) for name, _, server in _OPENINGS):
+        return _PORTS[port]
     for name, client, server in _OPENINGS:
         if client.match(asked) and (server.match(told) if told else name in ("smtp", "http2")):
             return name

@@ -59,6 +59,9 @@ class Stream:
         """The stretches that span segments and are in no member, each with its first packet."""
         if len(self.starts) < 2 or self.carved == [(0, len(self.content))]:
             return
+        if not (self.carved or self.gaps):
+            yield self.packets[0], self.content
+            return
         # With any more of a container left in, the stream would be opened as a broken copy of it.
         margin = _MARGIN if not self.carved or FORMATS[sniff(self.content)].plain else 3
         holes = [(a + margin, b - margin) for a, b in self.carved if b - a > 2 * margin]

@@ -18,7 +18,7 @@ from luduan_tools.contract.findings import (
 )
 from luduan_tools.meaning.kinds import INDICATOR_KINDS
 
-MAX_IN_ALL = 120_000
+MAX_IN_ALL = 75_000
 
 _EPOCH = datetime(1970, 1, 1)
 
@@ -54,7 +54,7 @@ def _facts(capture: Capture) -> Iterator[Fact]:
 def _findings(record: Record) -> Iterator[Item]:
     """The kinds share one limit. Rare kinds are listed whole, and the rest get equal parts."""
     room = MAX_IN_ALL
-    shelves = sorted(record.shelves.items(), key=lambda each: (each[1].weight, each[0]))
+    shelves = sorted(record.shelves.items(), key=lambda each: (each[1].weight, str(each[0])))
     listed: list[tuple[str, Entry]] = []
     for index, ((kind, direction), shelf) in enumerate(shelves):
         share, count = room // (len(shelves) - index), 0
@@ -64,8 +64,9 @@ def _findings(record: Record) -> Iterator[Item]:
             share, room, count = share - entry.weight, room - entry.weight, count + 1
             listed.append((kind, entry))
         if shelf.overflowed or count < len(shelf.entries):
+            name = f"{kind} {direction}".strip()
             yield Skipped(
-                f"only {count:,} {' '.join([kind, direction]).strip()} findings are listed, under"
+                f"only {count:,} {name} findings are listed and counted, under"
                 f" the limits of {MAX_OF_A_KIND:,} a kind and {MAX_IN_ALL:,} in all;"
                 " split the capture to list the rest"
             )
