@@ -6,6 +6,8 @@ defines `prepare(asset)`, which runs once in the zygote, and takes its result as
 
 from dataclasses import dataclass
 
+from luduan_tools.formats import FORMATS
+
 
 @dataclass(frozen=True, slots=True)
 class Tool:
@@ -18,12 +20,14 @@ class Tool:
     search: bool = False  # its misses go into the no-match index
     mandatory: bool = False  # triage runs it on every sample that it reads
     heavy: bool = False
+    takes_passwords: bool = False
 
 
 _PE = ("pe", "dotnet")
 _NATIVE = ("pe", "elf")
 _DALVIK = ("apk", "dex")
 _CAPTURES = ("pcap", "pcapng")
+_CONTAINERS = tuple(kind.name for kind in FORMATS.values() if kind.opener or kind.opaque)
 _TERMS = ("terms", "hex", "regex")
 
 # fmt: off
@@ -34,7 +38,7 @@ _TOOLS = (
     Tool("strings", "scan.strings", "strings", "List the strings in a scope", query=("containing",)),
     Tool("locate", "scan.locate", "search", "Find text, hex or regular expressions in a scope", query=_TERMS, search=True),
     Tool("decode", "scan.decode", "decode", "Decode a range as base64, hex, XOR or zlib", query=("key",)),
-    Tool("unpack", "archives.unpack", "members", "Read the files inside a container", search=True),
+    Tool("unpack", "archives.unpack", "members", "Read the files inside a container", _CONTAINERS, search=True, takes_passwords=True),
     Tool("pe", "programs.pe.structure", "structure", "Headers, sections, imports, exports, resources and signer", _PE, mandatory=True),
     Tool("dotnet", "programs.dotnet", "structure", "Assembly identity, user strings, P/Invoke and resources", ("dotnet",), mandatory=True),
     Tool("elf", "programs.elf", "structure", "Headers, sections, segments, symbols and libraries", ("elf",), mandatory=True),

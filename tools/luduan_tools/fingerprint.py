@@ -10,17 +10,19 @@ from pathlib import Path
 PARSERS = (
     "ahocorasick-rs",
     "asn1crypto",
+    "brotli",
     "capstone",
     "dnfile",
-    "dpkt",
     "hyperscan",
     "numpy",
     "pefile",
     "publicsuffixlist",
+    "pybit7z",
     "pycryptodome",
     "pyelftools",
     "unicorn",
     "yara-python",
+    *(["backports.zstd"] if sys.version_info < (3, 14) else []),
 )
 
 

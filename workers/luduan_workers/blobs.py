@@ -14,19 +14,22 @@ CHUNK = 1 << 18
 
 
 class UnavailableError(OSError):
-    """The bytes behind a blob are gone or have changed."""
+    """The bytes behind a blob are gone, have changed, or have no room."""
 
 
 class Spool:
     """A nameless temporary file of blobs, which lasts as long as any of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, capacity: int | None = None) -> None:
+        self._capacity = capacity
         self._lock = threading.Lock()
         self._descriptor: int | None = None
         self._end = 0
 
     def add(self, chunks: Iterable[bytes], size: int) -> "Blob":
         with self._lock:
+            if self._capacity is not None and self._end + size > self._capacity:
+                raise UnavailableError("the input expands past its limit; raise --max-expanded")
             if self._descriptor is None:
                 with tempfile.TemporaryFile(prefix="luduan-") as file:
                     self._descriptor = os.dup(file.fileno())

@@ -87,7 +87,8 @@ class Intake:
             self._bundle()
 
     def _bundle(self) -> None:
-        whole = self._spool.add_bytes(b"".join(content for _, content in self._plain))
+        trailer = b"%d" % len(self._members)  # tells two bundles of the same content apart
+        whole = self._spool.add_bytes(b"".join([*(content for _, content in self._plain), trailer]))
         bundled = len(self._plain) >= BUNDLED_FROM
         if bundled:
             self._blobs[whole.sha256] = whole
