@@ -1,0 +1,1 @@
+"""The no-match index: searches that found nothing, remembered across runs."""

@@ -1,0 +1,75 @@
+"""Every setting. Each is an option, a keyword of the Python API and a `LUDUAN_*` variable."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_data_path
+from pydantic import ByteSize, Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from luduan.errors import UsageError
+from luduan.inputs.files import as_text
+from luduan_tools.contract import limits
+
+Size = Annotated[ByteSize, Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LUDUAN_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: user_data_path("luduan"))
+    output: Path | None = None
+    redis: SecretStr | None = None
+    jobs: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), gt=0, le=1024)
+    no_sandbox: bool = False
+    strict: bool = False
+
+    rules: Annotated[tuple[Path, ...], NoDecode] = ()
+    password: Annotated[tuple[SecretStr, ...], NoDecode] = ()
+
+    max_actions: int | None = Field(default=None, gt=0)
+    timeout: float = Field(default=60.0, gt=0, le=7 * 86400)
+    max_size: Size = ByteSize(limits.MAX_SIZE)
+    max_depth: int = Field(default=limits.MAX_DEPTH, ge=0)
+    max_members: int = Field(default=limits.MAX_MEMBERS, gt=0)
+    max_member_size: Size = ByteSize(limits.MAX_MEMBER_SIZE)
+    max_expanded: Size = ByteSize(limits.MAX_EXPANDED)
+
+    fresh: bool = False
+    index_days: float = Field(default=30.0, gt=0)
+    index_size: Size = ByteSize(256 << 20)
+
+    @field_validator("rules", "password", mode="before")
+    @classmethod
+    def _listed(cls, value: Any, info: ValidationInfo) -> Any:
+        """A variable holds rule paths parted by colons, or passwords one to a line."""
+        if isinstance(value, str):
+            return value.split(os.pathsep) if info.field_name == "rules" else value.splitlines()
+        return [value] if isinstance(value, Path) else value
+
+    @field_validator("home", "output")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        """Settings from what the user gave. What was left out falls to the environment."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            option = f"--{name.replace('_', '-')} (LUDUAN_{name.upper()})"
+            raise UsageError(f"{option}: {fault['msg']}") from None
+
+    @property
+    def passwords(self) -> tuple[str, ...]:
+        return tuple(password.get_secret_value() for password in self.password)
+
+    def recorded(self) -> dict[str, Any]:
+        """What a run folder keeps, so that the work can be repeated. A secret is only masked."""
+        paths = {"home", "output", "rules"}
+        rules = [as_text(path.absolute()) for path in self.rules]
+        return self.model_dump(mode="json", exclude=paths) | {"rules": rules}
