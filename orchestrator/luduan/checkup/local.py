@@ -1,0 +1,75 @@
+"""Checks of this machine: the sandbox, the tools, the rules and the data folder."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+
+from luduan.checkup import Diagnosis, Health
+from luduan.errors import UsageError
+from luduan.index.store import StoreError, open_store
+from luduan.inputs.files import as_text
+from luduan.jobs.rulesets import load_rules
+from luduan.settings import Settings
+from luduan_tools.contract.actions import Action, Execution, Request, Result
+from luduan_workers.blobs import Spool
+from luduan_workers.sandbox.handles import SandboxError
+from luduan_workers.sandbox.supervisor import Sandbox
+
+_SECCOMP = "Install libseccomp (apt-get install libseccomp2), on a kernel with seccomp filters."
+_LANDLOCK = "Linux 5.13 or later, with landlock in its lsm= list, adds a second layer."
+
+
+def check_tools(settings: Settings) -> Iterator[Diagnosis]:
+    with Sandbox(confined=not settings.no_sandbox) as sandbox:
+        try:
+            layers = sandbox.layers()
+        except SandboxError as error:
+            yield Diagnosis("sandbox", Health.BROKEN, str(error), _SECCOMP)
+            return
+        if (trial := _try(sandbox, "identify")).execution is not Execution.COMPLETED:
+            yield Diagnosis("sandbox", Health.BROKEN, "; ".join(trial.causes), _SECCOMP)
+            return
+        if not layers:
+            yield Diagnosis("sandbox", Health.POOR, "turned off", "Unset LUDUAN_NO_SANDBOX.")
+        elif "landlock" not in layers:
+            yield Diagnosis("sandbox", Health.POOR, ", ".join(layers), _LANDLOCK)
+        else:
+            yield Diagnosis("sandbox", Health.GOOD, ", ".join(layers))
+        yield _check_rules(sandbox, settings)
+
+
+def check_home(settings: Settings) -> Iterator[Diagnosis]:
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=settings.home).close()
+        yield Diagnosis("home", Health.GOOD, as_text(settings.home))
+    except OSError as error:
+        yield Diagnosis("home", Health.BROKEN, str(error), "Set LUDUAN_HOME to a folder of yours.")
+    try:
+        with closing(open_store(settings)) as store:
+            yield Diagnosis("index", Health.GOOD, f"{store.size():,} bytes in {store.name}")
+    except StoreError as error:
+        remedy = None if settings.redis else "`luduan index purge` starts a new one."
+        yield Diagnosis("index", Health.BROKEN, str(error), remedy)
+
+
+def _check_rules(sandbox: Sandbox, settings: Settings) -> Diagnosis:
+    try:
+        rules = load_rules(settings)
+    except UsageError as error:
+        return Diagnosis("rules", Health.BROKEN, str(error), "Check --rules or LUDUAN_RULES.")
+    trial = _try(sandbox, "yara", rules.content)
+    if trial.causes:
+        health = Health.POOR if trial.execution is Execution.COMPLETED else Health.BROKEN
+        return Diagnosis("rules", health, "; ".join(trial.causes), "Mend or remove those files.")
+    return Diagnosis(
+        "rules", Health.GOOD, f"{'yours' if settings.rules else 'the starter rules'} compile"
+    )
+
+
+def _try(sandbox: Sandbox, tool: str, asset: bytes | None = None) -> Result:
+    spool = Spool()
+    sample, prepared = spool.add_bytes(b"luduan"), spool.add_bytes(asset or b"")
+    action = Action(tool=tool, sample=sample.sha256, asset=prepared.sha256 if asset else None)
+    blobs = {blob.sha256: blob for blob in (sample, prepared)}
+    return sandbox.run([Request(action=action, timeout=60.0)], blobs, spool)[0].result

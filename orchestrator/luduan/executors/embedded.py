@@ -1,0 +1,82 @@
+"""Runs requests with no server: a thread for each slot, each driving its own zygote."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from enum import IntEnum
+from functools import partial
+from itertools import count
+from queue import PriorityQueue
+
+from luduan.errors import LuduanError
+from luduan_tools.contract.actions import Request
+from luduan_workers.blobs import Blob, Spool
+from luduan_workers.sandbox.handles import SandboxError
+from luduan_workers.sandbox.intake import Reply
+from luduan_workers.sandbox.launch import Launched
+from luduan_workers.sandbox.supervisor import Sandbox
+
+
+class _Rank(IntEnum):
+    HOUSEKEEPING = 0
+    FOLLOW_UP = 1  # its sample's child is still there, which spares a fork
+    NEW_SAMPLE = 2
+
+
+class EmbeddedExecutor:
+    def __init__(self, jobs: int, confined: bool, launched: Launched | None = None) -> None:
+        self.capacity = jobs
+        self._sandbox = Sandbox(confined=confined, idle_children=2 * jobs + 2, launched=launched)
+        self._queue: PriorityQueue[tuple[_Rank, int, Callable[[], None] | None]] = PriorityQueue()
+        self._order = count()
+        self._begun: set[str] = set()
+        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(jobs)]
+        for thread in self._threads:
+            thread.start()
+
+    async def start(self) -> list[str]:
+        try:
+            return self._sandbox.layers()
+        except SandboxError as error:
+            raise LuduanError(
+                f"Tools cannot be confined here: {error}. `luduan doctor` says how to mend it; "
+                "--no-sandbox runs them unconfined."
+            ) from None
+
+    async def run(
+        self, requests: Sequence[Request], blobs: Mapping[str, Blob], spool: Spool
+    ) -> list[Reply]:
+        done: Future[list[Reply]] = Future()
+
+        def wave() -> None:
+            if done.set_running_or_notify_cancel():
+                try:
+                    done.set_result(self._sandbox.run(requests, blobs, spool))
+                except Exception as error:
+                    done.set_exception(error)
+
+        sample = requests[0].action.sample
+        self._put(_Rank.FOLLOW_UP if sample in self._begun else _Rank.NEW_SAMPLE, wave)
+        self._begun.add(sample)
+        return await asyncio.wrap_future(done)
+
+    def release(self, sample: str) -> None:
+        if sample in self._begun:
+            self._begun.remove(sample)
+            self._put(_Rank.HOUSEKEEPING, partial(self._sandbox.release, sample))
+
+    async def close(self) -> None:
+        for _ in self._threads:
+            self._put(_Rank.HOUSEKEEPING, None)
+        self._sandbox.close()
+        for thread in self._threads:
+            thread.join()
+
+    def _put(self, rank: _Rank, work: Callable[[], None] | None) -> None:
+        self._queue.put((rank, next(self._order), work))
+
+    def _serve(self) -> None:
+        while work := self._queue.get()[2]:
+            work()
+            del work  # it holds a wave's spool

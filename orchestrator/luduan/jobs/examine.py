@@ -1,0 +1,92 @@
+"""Examines each distinct sample once, however many paths lead to it."""
+
+import asyncio
+import hashlib
+from collections.abc import Mapping
+
+from luduan.case.brief import Brief, Check, Examine
+from luduan.case.records import Gap, StopReason
+from luduan.errors import UsageError
+from luduan.planners.examine import ExaminePlanner
+from luduan.runs.run import Run
+from luduan.runs.samples import Sample
+from luduan.runs.scratch import Scratch
+from luduan.settings import Settings
+from luduan_tools.contract.actions import Action, Execution, Result
+from luduan_tools.contract.findings import Frozen
+
+
+class Examined(Frozen):
+    """What came of a sample's own case, before its members are looked at."""
+
+    gap: Gap
+    reason: StopReason
+    results: dict[str, Result]  # by tool
+    origin: Action | None = None  # the action that gave its members
+
+    def __add__(self, other: "Examined") -> "Examined":
+        return Examined(
+            gap=self.gap + other.gap,
+            reason=self.reason if self.gap.unresolved else other.reason,
+            results=self.results | other.results,
+            origin=self.origin or other.origin,
+        )
+
+
+def brief_of(settings: Settings, checks: Mapping[str, tuple[Check, ...]]) -> Brief:
+    return Brief(
+        requirements=tuple(Examine(name=name, checks=each) for name, each in checks.items()),
+        max_actions=settings.max_actions,
+        timeout=settings.timeout,
+    )
+
+
+def unpack_check(settings: Settings) -> Check:
+    limits = ("max_members", "max_member_size", "max_expanded")
+    return Check(tool="unpack", params={name: int(getattr(settings, name)) for name in limits})
+
+
+class Examiner:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._done = Scratch()
+        self._under_way: dict[str, asyncio.Event] = {}
+
+    async def examine(self, sample: Sample, brief: Brief, variant: str = "") -> Examined:
+        """`variant` tells apart the briefs under which one sample may be examined in this run."""
+        key = name = sample.sha256
+        if variant or sample.parts:
+            told = f"{variant} {[(part.name, part.size) for part in sample.parts]}"
+            key += hashlib.sha256(told.encode()).hexdigest()
+        name = key[:24] + (f"-{key[64:72]}" if key != name else "")
+        while under_way := self._under_way.get(key):
+            await under_way.wait()
+        if done := self._done.get(key):
+            return Examined.model_validate_json(done)
+        under_way = self._under_way[key] = asyncio.Event()
+        try:
+            examined = await self._drive(name, sample, brief)
+            if not examined.gap.unresolved or sample.root.unreadable() is None:
+                self._done.put(key, examined.model_dump_json(exclude_none=True).encode())
+            return examined
+        finally:
+            del self._under_way[key]
+            under_way.set()
+
+    def close(self) -> None:
+        self._done.close()
+
+    async def _drive(self, name: str, sample: Sample, brief: Brief) -> Examined:
+        case = await self._run.drive(
+            name, brief, {sample.sha256: sample}, ExaminePlanner(sample.parts)
+        )
+        assert case.report
+        for step in case.steps:
+            if step.action.asset and step.result.execution is Execution.REFUSED:
+                raise UsageError("; ".join(step.result.causes))  # no sample would fare better
+        return Examined(
+            gap=case.report.gap,
+            reason=case.report.reason,
+            results={step.action.tool: step.result for step in case.steps},
+            origin=next((step.action for step in case.steps if step.result.members), None),
+        )

@@ -1,0 +1,178 @@
+"""Hunt: for each file, members included, found, no match, or could not look everywhere."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import closing
+from fnmatch import fnmatchcase
+
+from luduan.case.brief import Check
+from luduan.case.records import Gap, Status, StopReason, Unmet
+from luduan.errors import UsageError
+from luduan.index.termsets import TermSet
+from luduan.inputs.files import AnyPath, existing
+from luduan.inputs.terms import clean_terms
+from luduan.jobs import absolute
+from luduan.jobs.examine import Examined, Examiner, brief_of, unpack_check
+from luduan.jobs.rulesets import RuleChecks, load_rules
+from luduan.jobs.tree import Explorer, Node
+from luduan.jobs.window import each_input, width
+from luduan.runs.results import Hit, HuntOutcome, HuntResult
+from luduan.runs.run import Run
+from luduan.runs.samples import Sample
+from luduan.runs.summary import Order
+from luduan.settings import Settings
+from luduan_tools.contract.actions import Coverage
+from luduan_tools.contract.findings import Basis
+from luduan_tools.scan.queries import parse_hex, parse_regex
+from luduan_tools.scan.scope_names import check_scope
+
+MEMBER_SCOPE = "member:"
+NAMED_TERMS = 20  # an observation counts more than these, and does not list them
+_SEARCHES = ("locate", "yara")
+
+
+class Hunt:
+    def __init__(
+        self,
+        paths: AnyPath | Iterable[AnyPath],
+        settings: Settings,
+        *,
+        terms: Iterable[str] = (),
+        hex: Iterable[str] = (),
+        regex: Iterable[str] = (),
+        scope: str = "file",
+        ignore_case: bool = False,
+    ) -> None:
+        self._paths = existing(paths)
+        self._scope, self._ignore_case = scope, ignore_case
+        self._members = scope.removeprefix(MEMBER_SCOPE) if scope.startswith(MEMBER_SCOPE) else None
+        self._rules = load_rules(settings) if settings.rules else None
+        try:
+            if not self._members:
+                check_scope(scope)
+            self._terms = TermSet.of({"terms": clean_terms(terms), "hex": hex, "regex": regex})
+            for parse, patterns in ((parse_hex, "hex"), (parse_regex, "regex")):
+                for pattern in self._terms.params.get(patterns, ()):
+                    parse(pattern)
+            "".join(query for _, query in self._terms.queries).encode()
+        except UnicodeEncodeError:
+            raise UsageError("A term is not valid text. Give its bytes with --hex.") from None
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        if not self._terms.queries and not self._rules:
+            raise UsageError(
+                "Nothing to hunt for. Give --term, --terms, --hex, --regex or --rules."
+            )
+        asked = hashlib.sha256(self._terms.id + f"{scope} {ignore_case}".encode())
+        asked.update(self._rules.content if self._rules else b"")
+        self.order = Order(command="hunt", inputs=absolute(self._paths), asked=asked.hexdigest())
+
+    async def work(self, run: Run) -> None:
+        settings = run.settings
+        scope = "file" if self._members else self._scope
+        rules = self._rules and RuleChecks(run, self._rules, scope)
+        searches = self._term_checks(run, scope) | (rules.by_content if rules else {})
+        opening = {"members": (unpack_check(settings),)}
+        whole, plain = brief_of(settings, opening | searches), brief_of(settings, searches)
+        passing_through = brief_of(settings, opening)
+
+        async def examine(sample: Sample) -> Examined:
+            if not self._in_scope(sample):
+                return await examiner.examine(sample, passing_through, "outside the scope")
+            examined = await examiner.examine(sample, plain if sample.parts else whole)
+            return await rules.add_by_path(examiner, sample, examined) if rules else examined
+
+        async def read(sample: Sample) -> HuntResult:
+            root = await explorer.explore(sample)
+            if root.gap.unresolved and (cause := sample.unreadable()):
+                return self._unreadable(sample.path, cause)
+            return self._line(root)
+
+        by_name = bool(self._members or (rules and rules.by_path))
+        explorer = Explorer(examine, settings, width(run), bundled=not by_name)
+        with closing(Examiner(run)) as examiner:
+            await each_input(run, self._paths, read, self._unreadable, run.publish)
+
+    def _term_checks(self, run: Run, scope: str) -> dict[str, tuple[Check, ...]]:
+        if not (count := len(self._terms.queries)):
+            return {}
+        named = (query for _, query in self._terms.ordered)
+        check = Check(
+            tool="locate",
+            params={"scope": scope, "ignore_case": self._ignore_case},
+            asset=run.assets.add_terms(self._terms, self._ignore_case),
+            query=", ".join(named) if count <= NAMED_TERMS else f"{count:,} terms",
+        )
+        return {"terms": (check,)}
+
+    def _in_scope(self, sample: Sample) -> bool:
+        """A member is named by its name in its container, or by its whole path in the input."""
+        if not self._members:
+            return True
+        if not sample.parent:
+            return False
+        name = sample.path.removeprefix(f"{sample.parent.path}!")
+        names = (name, name.rpartition("/")[2], _inner_path(sample))
+        named = any(n == self._members or fnmatchcase(n, self._members) for n in names)
+        return named or self._in_scope(sample.parent)
+
+    def _line(self, root: Node) -> HuntResult:
+        hits, gap, reason = tuple(_hits(root)), root.gap, root.stop_reason
+        nodes = (part for node in root.walk() for part in (node, *node.bundles))
+        searches = (node.examined.results.get(tool) for node in nodes for tool in _SEARCHES)
+        looked = any(
+            result and result.coverage is not Coverage.NOT_APPLICABLE for result in searches
+        )
+        if not (looked or gap.unresolved or self._scope == "file"):
+            why = f"the scope {self._scope} names nothing in this file"
+            gap, reason = (
+                gap + Gap.of(1, Unmet(requirement="scope", reason=why)),
+                StopReason.EXHAUSTED,
+            )
+        missed = HuntOutcome.INCOMPLETE if gap.unresolved else HuntOutcome.NO_MATCH
+        return HuntResult(
+            status=Status.PARTIAL if gap.unresolved else Status.COMPLETE,
+            stop_reason=reason,
+            gap=gap,
+            path=root.sample.path,
+            sha256=root.sample.sha256,
+            outcome=HuntOutcome.FOUND if hits else missed,
+            scope=self._scope,
+            hits=hits,
+        )
+
+    def _unreadable(self, path: str, cause: str) -> HuntResult:
+        return HuntResult(
+            status=Status.FAILED,
+            stop_reason=StopReason.EXHAUSTED,
+            gap=Gap.of(1, Unmet(requirement="input", reason=cause)),
+            path=path,
+            outcome=HuntOutcome.INCOMPLETE,
+            scope=self._scope,
+        )
+
+
+def _inner_path(sample: Sample) -> str:
+    return sample.path.removeprefix(sample.root.path)[1:]
+
+
+def _hits(root: Node) -> list[Hit]:
+    hits = {}
+    for node in root.walk():
+        digests = {member.name: member.sha256 for member in node.members}
+        for finding in node.findings():
+            if finding.basis is Basis.MATCH:
+                where, is_rule = finding.where, finding.kind == "rule"
+                hit = Hit(
+                    term=None if is_rule else finding.value,
+                    rule=finding.value if is_rule else None,
+                    member="!".join(filter(None, (_inner_path(node.sample), where.member))) or None,
+                    sha256=digests.get(where.member) if where.member else node.sample.sha256,
+                    offset=where.offset,
+                    encoding=where.encoding,
+                    section=where.section,
+                    symbol=where.symbol,
+                    metadata=finding.about,
+                )
+                hits[hit.model_dump_json()] = hit  # an app and its DEX file may report the same
+    return list(hits.values())

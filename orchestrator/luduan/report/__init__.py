@@ -1,0 +1,1 @@
+"""Renders a run for people and for other programs."""

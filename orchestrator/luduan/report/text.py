@@ -1,0 +1,132 @@
+"""A run as text: the files worth a look first, then what was left unread, then the counts."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from luduan.case.records import Status
+from luduan.report.escape import shortened, visible
+from luduan.runs.results import Hit, HuntOutcome, HuntResult, ResultLine, TriageResult
+from luduan.runs.summary import State, Summary
+from luduan.runs.watch import Watcher
+
+SHOWN_REASONS = 4
+SHOWN_CAUSES = 5
+COUNTED_CAUSES = 1000
+REASON_WIDTH = 200
+
+STYLES = {
+    Status.COMPLETE: "green",
+    Status.PARTIAL: "yellow",
+    Status.FAILED: "red",
+    HuntOutcome.FOUND: "bold magenta",
+    HuntOutcome.INCOMPLETE: "yellow",
+    HuntOutcome.NO_MATCH: "dim",
+}
+
+Row = tuple[Text, ...]
+
+
+class TextReport(Watcher):
+    """Takes result lines one at a time, and keeps only the `rows` that rank highest."""
+
+    def __init__(self, rows: int | None) -> None:
+        self._limit = rows
+        self._rows: list[tuple[int, int, ResultLine]] = []
+        self._order = count()
+        self._causes: Counter[str] = Counter()
+        self._lines = 0
+
+    def published(self, line: ResultLine) -> None:
+        self._lines += 1
+        heapq.heappush(self._rows, (_rank(line), -next(self._order), line))
+        if self._limit is not None and len(self._rows) > self._limit:
+            heapq.heappop(self._rows)
+        for unmet in line.gap.reasons:
+            cause = shortened(unmet.reason, REASON_WIDTH)
+            told_by_member = unmet.requirement == "contents" and isinstance(line, TriageResult)
+            if not told_by_member and (cause in self._causes or len(self._causes) < COUNTED_CAUSES):
+                self._causes[cause] += 1
+
+    def render(self, summary: Summary) -> Iterator[RenderableType]:
+        if self._rows:
+            yield self._table(summary.order.command)
+        if (more := self._lines - len(self._rows)) > 0:
+            yield Text(f"and {more:,} more, none ranked higher", "dim")
+        if self._causes:
+            yield Text("\nNot fully read:", "yellow")
+            for cause, files in self._causes.most_common(SHOWN_CAUSES):
+                yield Text(f"{files:>7,}  {visible(cause)}")
+        yield Text()
+        yield from map(Text, totals(summary))
+
+    def _table(self, command: str) -> Table:
+        table = Table(box=None, pad_edge=False, header_style="bold")
+        hunt = command == "hunt"
+        for title in (
+            ("Outcome", "File", "What") if hunt else ("Status", "Type", "File", "Why look")
+        ):
+            table.add_column(title, overflow="fold", no_wrap=title in ("Outcome", "Status", "Type"))
+        for _, _, line in sorted(self._rows, reverse=True):
+            table.add_row(*_row(line))
+        return table
+
+
+def totals(summary: Summary) -> Iterator[str]:
+    actions = summary.actions
+    counts = summary.outcome or summary.status
+    listed = ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items()) if number)
+    unfinished = "" if summary.state is State.FINISHED else f" The run is {summary.state}."
+    yield f"{listed or 'Nothing examined'} in {summary.seconds:.1f} s.{unfinished}"
+    sources = {
+        "dispatched": actions.dispatched,
+        "skipped as remembered no-matches": actions.index_hits,
+        "resumed": actions.resumed,
+        "shared": actions.shared,
+        "turned away": actions.turned_away,
+    }
+    shown = (f"{n:,} {name}" for name, n in sources.items() if n or name == "dispatched")
+    yield f"{actions.planned:,} actions: {', '.join(shown)}."
+    if summary.events:
+        yield ", ".join(f"{name}: {number:,}" for name, number in sorted(summary.events.items()))
+    if not summary.sandbox:
+        yield "Tools ran without a sandbox."
+
+
+def _rank(line: ResultLine) -> int:
+    if isinstance(line, HuntResult):
+        distinct = len({hit.term or hit.rule for hit in line.hits})
+        return 1 + distinct if distinct else int(line.outcome is HuntOutcome.INCOMPLETE)
+    assert isinstance(line, TriageResult)
+    return line.attention.score + 10 * (line.status is Status.FAILED)
+
+
+def _row(line: ResultLine) -> Row:
+    unmet = [unmet.reason for unmet in line.gap.reasons[:1]]
+    if isinstance(line, HuntResult):
+        first = {hit.term or hit.rule: hit for hit in reversed(line.hits)}
+        what = [*map(_describe, reversed(first.values())), *unmet] or [f"in scope {line.scope}"]
+        return Text(line.outcome, STYLES[line.outcome]), Text(visible(line.path)), _listed(what)
+    assert isinstance(line, TriageResult)
+    reasons = list(line.attention.reasons) or unmet
+    kind = Text(visible(str(line.facts.get("type") or "")))
+    return Text(line.status, STYLES[line.status]), kind, Text(visible(line.path)), _listed(reasons)
+
+
+def _describe(hit: Hit) -> str:
+    offset = None if hit.offset is None else f"at {hit.offset:#x}"
+    place = (hit.member and f"in {hit.member}", hit.symbol, offset, hit.encoding)
+    what = f"rule {hit.rule}" if hit.rule else f'"{hit.term}"'
+    return " ".join([what, *filter(None, place)])
+
+
+def _listed(items: list[str]) -> Text:
+    shown = [visible(shortened(item, REASON_WIDTH)) for item in items[:SHOWN_REASONS]]
+    if (more := len(items) - SHOWN_REASONS) > 0:
+        shown.append(f"and {more:,} more")
+    return Text("\n".join(shown))

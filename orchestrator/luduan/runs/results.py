@@ -1,0 +1,78 @@
+"""The lines of `results.jsonl`, which the Python API also returns."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from luduan.case.records import Gap, Record, Status, StopReason
+from luduan_tools.contract.actions import MemberRecord
+from luduan_tools.contract.findings import Finding, Frozen, Location
+
+
+class ResultLine(Record):
+    status: Status
+    stop_reason: StopReason
+    gap: Gap
+
+
+class Indicator(Frozen):
+    kind: str
+    value: str
+    where: Location
+    boilerplate: bool = False
+    exact: bool = True  # false where its end could not be told from its neighbour
+
+
+class RuleMatch(Frozen):
+    rule: str
+    metadata: dict[str, str | int | bool]
+    where: Location
+
+
+class Attention(Frozen):
+    """How much a file is worth a look, and why. It orders a list and is no verdict."""
+
+    score: int = 0
+    reasons: tuple[str, ...] = ()
+
+
+class TriageResult(ResultLine):
+    path: str
+    sha256: str | None = None
+    parent: str | None = None
+    attention: Attention = Attention()
+    facts: dict[str, Any] = Field(default_factory=dict)
+    indicators: tuple[Indicator, ...] = ()
+    yara: tuple[RuleMatch, ...] = ()
+    members: tuple[MemberRecord, ...] = ()
+    findings: tuple[Finding, ...] = ()  # the rest of what its readers located
+
+
+class HuntOutcome(StrEnum):
+    FOUND = "found"
+    NO_MATCH = "no_match"
+    INCOMPLETE = "incomplete"
+
+
+class Hit(Frozen):
+    term: str | None
+    rule: str | None
+    member: str | None  # its path inside the input; null for the input itself
+    sha256: str | None  # of that member
+    offset: int | None
+    encoding: str | None
+    section: str | None
+    symbol: str | None
+    metadata: dict[str, str | int | bool]
+
+
+class HuntResult(ResultLine):
+    path: str
+    sha256: str | None = None
+    outcome: HuntOutcome
+    scope: str
+    hits: tuple[Hit, ...] = ()
+
+
+RESULT_MODELS: dict[str, type[ResultLine]] = {"triage": TriageResult, "hunt": HuntResult}
