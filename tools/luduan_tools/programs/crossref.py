@@ -7,19 +7,20 @@ disassembled, so no function table is needed.
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from luduan_tools.programs import operands
 from luduan_tools.programs.instructions import Decoder, Instruction
+from luduan_tools.programs.mapped import Section
 from luduan_tools.programs.operands import Numbers, among
 
 MAX_REFERENCES = 5_000
 _CHUNK = 1 << 20
-_RUN_UPS = (96, 40, 16)  # x86 falls into step within a few instructions of any start
-_ARM_REACH = 8192
+# x86 falls into step within a few instructions of any start, except in a table of like entries.
+_RUN_UPS = (96, *range(24, 0, -1))
+_ARM_REACH = 4096  # instructions
+_SIGNLESS = (1 << 62) - 1
 
 About = dict[str, str | int | bool]
 Targets = dict[int, About]  # what to say of a reference to each address
@@ -30,63 +31,71 @@ class Search:
         self.decoder = decoder
         self.image = decoder.image
         self.capped = False
+        self._effort = 32 << 20  # bytes that may be disassembled
         self._ends: dict[int, int] = {}
 
     def instructions(self, targets: Targets) -> dict[int, Instruction]:
         found: dict[int, Instruction] = {}
-        wanted = np.array(sorted(target & (1 << 63) - 1 for target in targets), np.int64)
-        for count, place in enumerate(self._candidates(wanted) if targets else ()):
-            if len(found) >= MAX_REFERENCES or count > 20 * MAX_REFERENCES:
-                self.capped = True
-                break
-            confirm = self._confirm_arm64 if self.decoder.arm else self._confirm_x86
-            found |= {instruction.address: instruction for instruction in confirm(place, targets)}
+        wanted = np.array([target & _SIGNLESS for target in targets], np.int64)
+        search = self._in_arm64 if self.decoder.arm else self._in_x86
+        for piece in self.image.code if targets else ():
+            for instruction in search(piece, wanted, targets):
+                if len(found) == MAX_REFERENCES or self._effort < 0:
+                    self.capped = True
+                    return found
+                if not targets.keys().isdisjoint(instruction.targets):
+                    found[instruction.address] = instruction
         return found
 
-    def _candidates(self, wanted: Numbers) -> Iterator[int]:
-        for piece in self.image.code:
-            content = self.image.content(piece)
-            for start in range(0, len(content), _CHUNK):
-                code, address = content[start : start + _CHUNK + 3], piece.address + start
-                scan = _arm64_candidates if self.decoder.arm else _x86_candidates
-                places = scan(code, address & (1 << 62) - 1, wanted & (1 << 62) - 1)
-                yield from (address + place for place in places.tolist())
+    def _sweep(self, start: int, end: int) -> Iterator[Instruction]:
+        self._effort -= end - start
+        return self.decoder.sweep(start, end)
 
-    def _confirm_x86(self, place: int, targets: Targets) -> Iterator[Instruction]:
-        segment = self.image.segment_at(place)
-        floor = self.image.function_at(place) or (segment.address if segment else place)
-        for run_up in _RUN_UPS:
-            for last in list(self.decoder.sweep(max(floor, place - run_up), place))[-1:]:
-                if last.address + last.size > place and not targets.keys().isdisjoint(last.targets):
+    def _in_x86(self, piece: Section, wanted: Numbers, targets: Targets) -> Iterator[Instruction]:
+        content = self.image.content(piece)
+        for start in range(0, len(content), _CHUNK):
+            address = piece.address + start
+            for step in _x86_candidates(
+                content[start : start + _CHUNK + 3], address, wanted
+            ).tolist():
+                yield from self._around(address + step, piece.address, targets)
+
+    def _around(self, place: int, floor: int, targets: Targets) -> Iterator[Instruction]:
+        """Ways to read the instruction that holds this place, until one names a target."""
+        floor = max(floor, self.image.function_at(place - 1) or 0)
+        for start in dict.fromkeys(max(floor, place - run_up) for run_up in _RUN_UPS):
+            for last in list(self._sweep(start, place))[-1:]:
+                if last.address + last.size >= place + 4:
                     yield last
-                    return
+                    if not targets.keys().isdisjoint(last.targets):
+                        return
 
-    def _confirm_arm64(self, place: int, targets: Targets) -> Iterator[Instruction]:
-        code = self.decoder.sweep(place, min(self.image.next_function(place), place + _ARM_REACH))
-        for first in islice(code, 1):
-            register = first.operands.partition(",")[0]
-            if first.mnemonic != "adrp":
-                yield from [first] if not targets.keys().isdisjoint(first.targets) else []
-                return
-            for instruction in code:
-                if not targets.keys().isdisjoint(instruction.targets):
-                    yield instruction
-                if instruction.mnemonic in (
-                    "adrp",
-                    "add",
-                    "mov",
-                ) and instruction.operands.startswith(register + ","):
-                    return
+    def _in_arm64(self, piece: Section, wanted: Numbers, _: Targets) -> Iterator[Instruction]:
+        words, address = operands.words(self.image.content(piece)), piece.address & _SIGNLESS
+        index, to = operands.arm64_relative(words, address)
+        for step in (4 * index[among(to, wanted)]).tolist():
+            yield from self._sweep(piece.address + step, piece.address + step + 4)
+        for first, last in _arm64_page_uses(words, address, wanted):
+            start = piece.address + 4 * first
+            yield from self._sweep(
+                start, min(piece.address + 4 * last + 4, self.image.next_function(start))
+            )
 
-    def stubs(self, found: dict[int, Instruction], targets: Targets) -> Targets:
-        """The stubs among these instructions, which only jump to an import."""
-        stubs: Targets = {}
-        for address, instruction in found.items():
-            for slot in self.image.imports.keys() & instruction.targets:
+    def through_stubs(self, found: dict[int, Instruction], targets: Targets) -> None:
+        """Replace each stub, which only jumps to an import, by whatever calls it."""
+        stubs: dict[int, tuple[int, int]] = {}
+        for address, instruction in sorted(found.items()):
+            for slot in (t for t in instruction.targets if t in self.image.imports and t in targets):
                 for start in (address, address - 4, address - 8):
                     if self.decoder.imported(start) == self.image.imports[slot]:
-                        stubs[start] = targets.get(slot, {})
-        return stubs
+                        stubs[start] = address, slot
+        about = {start: targets[slot] for start, (_, slot) in stubs.items()}
+        callers = self.instructions(about)
+        for start in stubs.keys() & {to for caller in callers.values() for to in caller.targets}:
+            for address in range(start, stubs[start][0] + 1):
+                found.pop(address, None)
+        found |= callers
+        targets |= about
 
     @cached_property
     def _called(self) -> list[int]:
@@ -135,10 +144,18 @@ def _x86_candidates(code: bytes, address: int, wanted: Numbers) -> Numbers:
     return np.flatnonzero(among(fields, low) | among(relative, before))
 
 
-def _arm64_candidates(code: bytes, address: int, wanted: Numbers) -> Numbers:
-    words = operands.words(code)
-    index, targets = operands.arm64_relative(words, address)
-    adrp, pages = operands.arm64_addresses(words, address, pages=True)
-    return 4 * np.concatenate(
-        (index[among(targets, wanted)], adrp[among(pages, wanted & ~0xFFF)])
-    )
+def _arm64_page_uses(words: operands.Words, address: int, wanted: Numbers) -> list[tuple[int, int]]:
+    """Ranges of instructions from an ADRP of a target's page to a use of its register that fits."""
+    adds = words & 0xFFC00000 == 0x91000000
+    uses = np.flatnonzero(adds | (words & 0x3B000000 == 0x39000000))
+    use = words[uses]
+    scale = np.where(use & 0x04800000 == 0x04800000, 4, use >> 30) * ~adds[uses]
+    uses = uses[among((use >> 10 & 0xFFF).astype(np.int64) << scale, wanted & 0xFFF)]
+    # With the register above the index, one search finds the last use of it that is in reach.
+    keys = np.sort(np.append((words[uses] >> 5 & 31).astype(np.int64) << 32 | uses, -1))
+    index, pages = operands.arm64_addresses(words, address, pages=True)
+    index = index[among(pages, wanted & ~0xFFF)]
+    own = (words[index] & 31).astype(np.int64) << 32 | index
+    distances = keys[np.searchsorted(keys, own + _ARM_REACH) - 1] - own
+    used = distances > 0
+    return list(zip(index[used].tolist(), (index + distances)[used].tolist(), strict=True))

@@ -8,8 +8,8 @@ from luduan_tools.programs.mapped import Mapped, Span
 
 RANDOM = 7.5  # dense machine code stays near 7 bits a byte; compressed data is close to 8
 
-# `bincount` widens its input to 8 bytes an item. Small pieces keep that copy in the cache.
-_PIECE = 8192
+_PIECE = 8192  # `bincount` widens its input to 8 bytes an item; small pieces stay in the cache
+_PAIRED = 1 << 18  # from here, counting two bytes at a time repays its larger table
 
 
 def entropy(data: bytes, *ranges: tuple[int, int]) -> float:
@@ -18,6 +18,12 @@ def entropy(data: bytes, *ranges: tuple[int, int]) -> float:
     view = np.frombuffer(data, np.uint8)
     for offset, size in ranges:
         part = view[offset : offset + size]
+        if len(part) >= _PAIRED:
+            even = len(part) & ~1
+            pairs = np.zeros((256, 256), np.uint32)
+            np.add.at(pairs.ravel(), part[:even].view(np.uint16), np.uint32(1))
+            counts += pairs.sum(0, np.uint32) + pairs.sum(1, np.uint32)
+            part = part[even:]
         for start in range(0, len(part), _PIECE):
             counts += np.bincount(part[start : start + _PIECE], minlength=256)
     seen = counts[counts > 0]

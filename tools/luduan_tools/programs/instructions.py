@@ -21,7 +21,7 @@ _ARM_ADD = re.compile(r"x\d+, (x\d+), #(\w+)$")
 _ARM_ACCESS = re.compile(r"\[(x\d+)(?:, #(\w+))?\]")
 _ARM_BRANCHES = ("b", "bl", "cbz", "cbnz", "tbz", "tbnz")
 _ARM_READS_FIRST = ("st", "cmp", "cmn", "ccm", "tst", "prf", "cb", "tb", "br", "ret")
-_ARM_SCRATCH = [f"x{n}" for n in range(19)]
+_ARM_SCRATCH = frozenset(f"x{n}" for n in range(19))
 _ENDS = frozenset(
     {"ret", "retf", "retaa", "retab", "jmp", "hlt", "ud2", "int3", "b", "br", "brk", "udf", ".byte"}
 )
@@ -59,7 +59,7 @@ class Decoder:
 
     def sweep(self, start: int, end: int) -> Iterator[Instruction]:
         """Each instruction that starts in a range. Bytes that are none come out as `.byte`."""
-        pages: dict[str, int] = {}
+        pages = _Pages()
         window = 64  # most callers want a few instructions
         while start < end:
             stop = min(end, start + window)
@@ -71,7 +71,7 @@ class Decoder:
                     break
                 start = address + size
                 targets = (
-                    _arm64_targets(mnemonic, operands, pages)
+                    pages.step(address, mnemonic, operands)
                     if self.arm
                     else self._x86_targets(start, mnemonic, operands)
                 )
@@ -133,28 +133,40 @@ class Decoder:
         return None
 
 
-def _arm64_targets(mnemonic: str, operands: str, pages: dict[str, int]) -> tuple[int, ...]:
-    """`pages` holds what ADRP last put in each register."""
-    first, last = operands.partition(",")[0], operands.rpartition("#")[2]
-    if mnemonic == "adrp":
-        pages[first] = int(last, 0)
-        return ()
-    targets: tuple[int, ...] = ()
-    used = (_ARM_ADD.match if mnemonic == "add" else _ARM_ACCESS.search)(operands)
-    if used and used[1] in pages:
-        targets = (pages[used[1]] + int(used[2] or "0", 0),)
-    elif (
-        _NUMBER.fullmatch(last)
-        and "[" not in operands
-        and (mnemonic in (*_ARM_BRANCHES, "adr", "ldr", "ldrsw") or mnemonic.startswith("b."))
-    ):
-        targets = (int(last, 16),)
-    if mnemonic in ("bl", "blr"):
-        for register in _ARM_SCRATCH:
-            pages.pop(register, None)
-    elif not mnemonic.startswith(_ARM_READS_FIRST):
-        pages.pop(first.replace("w", "x", 1), None)
-    return targets
+class _Pages:
+    """Follows what ADRP put in each ARM64 register, down the code and along forward branches."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, int] = {}
+        self._ahead: dict[int, dict[str, int]] = {}
+
+    def step(self, address: int, mnemonic: str, operands: str) -> tuple[int, ...]:
+        held = self._held
+        held |= self._ahead.pop(address, ())
+        first, last = operands.partition(",")[0], operands.rpartition("#")[2]
+        if mnemonic == "adrp":
+            held[first] = int(last, 0)
+            return ()
+        targets: tuple[int, ...] = ()
+        branch = mnemonic in _ARM_BRANCHES or mnemonic.startswith("b.")
+        used = (_ARM_ADD.match if mnemonic == "add" else _ARM_ACCESS.search)(operands)
+        if used and used[1] in held:
+            targets = (held[used[1]] + int(used[2] or "0", 0),)
+        elif (
+            (branch or mnemonic in ("adr", "ldr", "ldrsw"))
+            and _NUMBER.fullmatch(last)
+            and "[" not in operands
+        ):
+            targets = (int(last, 16),)
+        if mnemonic in ("bl", "blr"):
+            for register in _ARM_SCRATCH.intersection(held):
+                del held[register]
+        elif branch and targets and held:
+            self._ahead.setdefault(targets[0], {}).update(held)
+        # An epilogue restores registers from the stack, and code after it still has the old values.
+        elif not mnemonic.startswith(_ARM_READS_FIRST) and "[sp" not in operands:
+            held.pop(first.replace("w", "x", 1), None)
+        return targets
 
 
 def decoder_for(data: bytes) -> Decoder | Skipped | NotApplicable:

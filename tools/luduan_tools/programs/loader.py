@@ -194,4 +194,6 @@ class _ElfImage(Image):
 
 def _defined_functions(table: Symbols) -> NDArray[np.intp]:
     rows = table.rows
-    return np.flatnonzero(among(rows["info"] & 15, np.array(FUNCTION_TYPES)) & (rows["section"] != 0))
+    return np.flatnonzero(
+        among(rows["info"] & 15, np.array(FUNCTION_TYPES)) & (rows["section"] != 0)
+    )

@@ -46,12 +46,11 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     targets = _strings(image, occurrences) | _named(image, params.target)
     targets = _pointers(image, targets) | targets
     found = search.instructions(targets)
-    stubs = search.stubs(found, targets)
-    found = {a: i for a, i in found.items() if not any(a - n in stubs for n in range(0, 12, 4))}
-    found |= search.instructions(stubs)
-    targets |= stubs
+    search.through_stubs(found, targets)
     if search.capped:
-        yield Skipped(f"stopped at the limit of {MAX_REFERENCES:,} references")
+        yield Skipped(
+            f"too many places to check, or over {MAX_REFERENCES:,} references; give more text"
+        )
     for _, instruction in sorted(found.items()):
         about = next(targets[target] for target in instruction.targets if target in targets)
         yield Finding(

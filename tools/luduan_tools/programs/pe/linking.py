@@ -14,6 +14,7 @@ from luduan_tools.programs.pe.layout import Directory, Pe
 # What pefile accepts unchanged. It drops or renames the rest, and the hash must follow it.
 _USUAL_LIBRARY = re.compile(r"[\w.+-]{1,500}", re.ASCII)
 _USUAL_NAMES = re.compile(r"(?:(?:[\w.?@$()<>]{1,500}|#[1-9]\d*)\0)+", re.ASCII)
+_EXTENSION = re.compile(r"\.(?:dll|ocx|sys)$")
 _USUAL_REPEATS = 15
 
 
@@ -78,7 +79,7 @@ def imphash(pe: Pe, libraries: list[Library]) -> str | None:
         return _imphash_by_pefile(pe.data)
     parts = []
     for library in libraries:
-        prefix = re.sub(r"\.(?:dll|ocx|sys)$", "", library.name.lower()) + "."
+        prefix = _EXTENSION.sub("", library.name.lower()) + "."
         names = [ordinal_name(library.name, f) if f[0] == "#" else f for f in library.functions]
         parts.append(prefix + f",{prefix}".join(names).lower().replace("#", "ord"))
     return hashlib.md5(",".join(parts).encode(), usedforsecurity=False).hexdigest()
