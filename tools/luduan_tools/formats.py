@@ -1,5 +1,6 @@
 """The file types that Luduan tells apart, and what each needs beyond a raw scan."""
 
+import re
 from dataclasses import dataclass
 
 
@@ -35,7 +36,7 @@ _FORMATS = (
     Format("dotnet", ".NET assembly", _PE, "programs.pe.embedded", structured=True),
     Format("elf", "ELF program", "so elf o ko", "programs.elf_embedded", structured=True),
     Format("dex", "Dalvik code", "dex", structured=True),
-    Format("apk", "Android package", "apk", _ZIP, structured=True),
+    Format("apk", "Android package", "apk", "android.contents", structured=True),
     Format("pcap", "packet capture", "pcap cap dmp", "capture.files", structured=True),
     Format("pcapng", "packet capture", "pcapng pcap ntar", "capture.files", structured=True),
     # Containers that are opened
@@ -111,8 +112,18 @@ def misleading(name: str, kind: str) -> str | None:
     expected = FORMATS[_EXPECTED[extension]]
     if found.plain and (expected.plain or kind in ("empty", "data")):
         return None
-    if found.opener == expected.opener == _ZIP and expected.name == "zip":
+    if expected.name == "zip" and (found.opener == _ZIP or kind == "apk"):
         return None
     if kind in ("eml", "mbox") and expected.name == "text":
         return None
     return f"named .{extension}, but its content is of another type: {found.title}"
+
+
+_VOLUME = re.compile(r"\.(?:(?:7z|zip|rar|tar|gz|tgz|xz|bz2|zst|wim|exe)\.\d{3}|[rz]\d\d)$", re.I)
+
+
+def later_volume(name: str, kind: str) -> str | None:
+    """Why a raw scan does not cover a later piece of a split archive, which only its name shows."""
+    if FORMATS[kind].plain and kind != "empty" and _VOLUME.search(name):
+        return "by its name, one volume of a split archive, which Luduan does not join"
+    return None

@@ -16,7 +16,7 @@ from luduan_tools.scan.sniff import inside
 def members(data: bytes, params: Params) -> Iterator[Item]:
     allowance = Allowance(params)
     done = 0
-    for at, kind in heapq.merge(*(zip(inside(data, kind), repeat(kind)) for kind, *_ in INSIDE)):
+    for at, kind in heapq.merge(*(zip(inside(data, kind), repeat(kind)) for kind in INSIDE)):
         if at < done:
             continue
         name = f"({kind} at offset {at})"

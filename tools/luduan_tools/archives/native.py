@@ -122,7 +122,7 @@ def _contents(
 
 
 def _clear(archive: Archive, pending: dict[int, Listed], allowance: Allowance) -> Iterator[Item]:
-    cause = "not reached: the archive is damaged before it"
+    cause = "not reached: 7-Zip's library stopped at an earlier member"
     with closing(archive.extract(list(pending), lambda: allowance.room)) as extracted:
         for position, read in extracted:
             if file := pending.pop(position, None):
@@ -144,7 +144,7 @@ def _locked(
         misses, fits = 0, False
         with closing(archive.extract(list(pending), lambda: allowance.room)) as extracted:
             for position, read in extracted:
-                if read.fault in (None, Fault.TOO_LARGE, Fault.UNSUPPORTED):
+                if read.fault in (None, Fault.TOO_LARGE, Fault.UNSUPPORTED, Fault.MEMORY):
                     if file := pending.pop(position, None):
                         yield from allowance.report(file.name, read)
                     fits |= read.fault is None and bool(read.content)

@@ -27,6 +27,7 @@ _OPEN, _COUNT, _ITEM_PROPERTY, _EXTRACT, _ARCHIVE_PROPERTY = 3, 5, 6, 7, 8
 _SET_PROPERTIES = 3
 _ARCHIVE, _SETTINGS = com.interface_id(6, 0x60), com.interface_id(6, 0x03)
 _NO_THREADS = {"mt": com.variant(1), "mtf": com.variant(False)}
+_PASSING_OVER = 2  # NAskMode::kSkip
 _BAD_SEEK = c_int32(0x80070083).value
 _FAULTS = {0: None, 1: Fault.UNSUPPORTED, 4: Fault.CUT, 5: Fault.CUT}  # by NOperationResult
 
@@ -50,6 +51,7 @@ class Property(IntEnum):
     PATH = 3
     IS_FOLDER = 6
     SIZE = 7
+    PACKED_SIZE = 8
     SOLID = 13
     ENCRYPTED = 15
     BLOCK = 27
@@ -60,6 +62,7 @@ class Property(IntEnum):
     ERROR = 55
     ERROR_FLAGS = 71
     WARNING_FLAGS = 72
+    HARD_LINK = 90
 
 
 class Listed(NamedTuple):
@@ -109,7 +112,7 @@ class Archive(com.Served):
         self._archive.call(_COUNT, byref(count))
         solid = self.about(Property.SOLID)
         for position in range(count.value):
-            if not self._item(position, Property.IS_FOLDER):
+            if self._has_content(position):
                 block = self._item(position, Property.BLOCK)
                 yield Listed(
                     position,
@@ -138,13 +141,17 @@ class Archive(com.Served):
                 library.throw()
                 self.error = None
         self.raise_error()
-        if step == com.OUT_OF_MEMORY:
-            raise MemoryError
         if self._current is not None:
-            yield self._take(Fault.DAMAGED)
+            yield self._take(Fault.MEMORY if step == com.OUT_OF_MEMORY else Fault.DAMAGED)
 
     def _item(self, position: int, which: Property) -> Any:
         return self._archive.get(_ITEM_PROPERTY, position, which)
+
+    def _has_content(self, position: int) -> bool:
+        if self._item(position, Property.IS_FOLDER):
+            return False
+        link = self._item(position, Property.HARD_LINK)
+        return not link or bool(self._item(position, Property.PACKED_SIZE))
 
     def _take(self, fault: Fault | None) -> tuple[int, Expanded]:
         position, self._current = self._current, None
@@ -177,7 +184,7 @@ class Archive(com.Served):
         out[0] = com.new_text(self.password)
 
     def begin(self, position: int, out: Any, mode: int) -> int:
-        wanted = mode == 0
+        wanted = mode != _PASSING_OVER
         out[0] = self.address(_OUTPUT).value if wanted else None
         self._current, self._limit = position if wanted else None, self._room()
         return com.ABORT if self.error else com.OK

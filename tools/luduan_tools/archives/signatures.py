@@ -105,15 +105,16 @@ DISKS = (
     rb"\x85\x19[\x01\x03][\xe0\x20]..\0\0|\x19\x85[\xe0\x20][\x01\x03]\0\0",  # JFFS2
 )
 
-# Containers that are looked for at any offset of a file of no other type: a literal, then a check.
-INSIDE = (
-    ("7z", b"7z\xbc\xaf\x27\x1c", rb"\0[\x02-\x04]"),
-    ("rar", b"Rar!\x1a\x07", rb"\0..\x73|\x01\0.....?[\x01\x04]"),
-    ("cab", b"MSCF\0\0\0\0", rb".{16}\x03\x01"),
-    ("xz", b"\xfd7zXZ\0", rb"\0[\0\x01\x04\x0a]"),
-    ("bzip2", b"1AY&SY", rb"(?<=BZh[1-9]1AY&SY)"),
-    ("gzip", b"\x1f\x8b\x08", rb"[\0-\x1f]....[\0\x02\x04][\0-\x0d\x13\xff]"),
-)
+# Containers that are looked for at any offset of a file of no other type. Each mark starts with a
+# literal, which keeps the search quick, and holds a byte below 9, which text does not.
+INSIDE = {
+    "7z": rb"7z\xbc\xaf\x27\x1c\0[\x02-\x04]",
+    "rar": rb"Rar!\x1a\x07(?:\0..\x73|\x01\0.....?[\x01\x04])",
+    "cab": rb"MSCF\0\0\0\0.{16}\x03\x01",
+    "xz": rb"\xfd7zXZ\0\0[\0\x01\x04\x0a]",
+    "bzip2": rb"BZh[1-9]1AY&SY....[\0-\x06]",
+    "gzip": rb"\x1f\x8b\x08[\0-\x1f]....[\0\x02\x04][\0-\x0d\x13\xff]",
+}
 
 # The class of an OLE file's root, less its first byte, when it is an installer, patch or transform.
 INSTALLER_CLASS = b"\x10\x0c\0\0\0\0\0\xc0\0\0\0\0\0\0\x46"

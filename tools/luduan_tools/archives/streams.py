@@ -16,6 +16,7 @@ class Fault(StrEnum):
     TOO_LARGE = "too large"
     CUT = "cut short"
     DAMAGED = "damaged"
+    MEMORY = "expanding it needs more memory than the sandbox allows"
     UNSUPPORTED = "packed or encrypted by a method that Luduan does not know"
 
 

@@ -19,7 +19,7 @@ for _kind, _marks in signatures.PREFIXES.items():
         _PREFIXES.setdefault(_mark[:2], []).append((_mark, _kind))
 _PATTERNS = re.compile(b"|".join(b"(%b)" % mark for _, mark in signatures.PATTERNS), re.DOTALL)
 _DISKS = re.compile(b"|".join(signatures.DISKS), re.DOTALL)
-_INSIDE = {kind: (mark, re.compile(rest, re.DOTALL)) for kind, mark, rest in signatures.INSIDE}
+_INSIDE = {kind: re.compile(mark, re.DOTALL) for kind, mark in signatures.INSIDE.items()}
 _LZMA = re.compile(rb"[\0-\xe0]\0[\0-\xff]..(?:\xff{8}|....\0\0\0\0)\0", re.DOTALL)
 _HEADERS = re.compile(rb"(From [^\n]*\n)?((?:[!-9;-~]+:[^\n]*\n(?:[ \t][^\n]*\n)*+)++)")
 _HEADER_NAME = re.compile(rb"^([!-9;-~]+):", re.MULTILINE)
@@ -43,15 +43,11 @@ def sniff(data: bytes) -> str:
     return _hidden(data, kind) or kind or ("text" if _is_text(data[:_HEAD]) else "data")
 
 
-def inside(data: bytes, kind: str, start: int = 0) -> Iterator[int]:
+def inside(data: bytes, kind: str) -> Iterator[int]:
     """The offsets at which a container of this kind begins."""
-    mark, rest = _INSIDE[kind]
-    if mark[0] not in data or mark[-1] not in data:  # far quicker than a search, and true of text
-        return
-    while (at := data.find(mark, start)) >= 0:
-        start = at + len(mark)
-        if rest.match(data, start) and (kind != "gzip" or _inflates(data, at)):
-            yield at - 4 if kind == "bzip2" else at
+    for found in _INSIDE[kind].finditer(data):
+        if kind != "gzip" or _inflates(data, found.start()):
+            yield found.start()
 
 
 def _inflates(data: bytes, at: int) -> bool:
@@ -116,7 +112,9 @@ def _hidden(data: bytes, plain: str | None) -> str | None:
         return "disk"
     if b"%PDF-1." in data[:1024] and b"endobj" in data:  # readers allow a preamble
         return "pdf"
-    if 3 in data and LOCAL_HEADER.search(data):
+    if not any(control in data for control in range(9)):  # far quicker than the searches below
+        return None
+    if LOCAL_HEADER.search(data):
         return _zip(data)
     return "carrier" if any(next(inside(data, kind), 0) for kind in _INSIDE) else None
 
