@@ -1,49 +1,60 @@
-"""Finds the programs, archives and compressed streams in a resource or an overlay."""
+"""Finds the programs, archives and compressed streams in a resource, an overlay or a section."""
 
-import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from luduan_tools.archives.signatures import INSIDE
 from luduan_tools.archives.streams import Fault, inflate
 from luduan_tools.archives.zip_layout import LOCAL_HEADER
-from luduan_tools.contract.findings import Member, Skipped, Unread
+from luduan_tools.contract.findings import Member, Unread
 from luduan_tools.formats import FORMATS
-from luduan_tools.programs.mapped import Span
+from luduan_tools.programs.extents import DOS_HEADER, GZIP, MARKS, ZLIB, file_end, places
+from luduan_tools.programs.mapped import Mapped, Section, Span
 from luduan_tools.scan.sniff import inside, sniff
 
-_ZLIB = re.compile(rb"x[\x01\x5e\x9c\xda]")
-# What `sniff` knows only at the start of a file. Each pattern begins with a literal, which `re`
-# skips to quickly; one pattern of alternatives is several times slower.
+# What `sniff` knows only at the start of a file.
 _LOOSE = (
-    _ZLIB,
-    re.compile(rb"MZ(?=.{58}.[\0-\x03]\0\0)", re.DOTALL),
+    ZLIB,
+    DOS_HEADER,
     re.compile(rb"\x7fELF[\x01\x02]{2}\x01"),
     re.compile(rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
-    re.compile(rb"\x28\xb5\x2f\xfd(?:[\0\x04\x80\x84][\0-\x98]|[\x20\x24\x60\x64\xa0\xa4])"),
+    # Four bytes occur by chance in a large overlay. Padding or Nuitka's mark must come first.
+    re.compile(rb"\x28\xb5\x2f\xfd(?<=(?:\0\0\0|KAY)....)", re.DOTALL),
 )
 _IN_PNG = re.compile(rb"(?:IDAT|iCCP[^\0]{1,79}\0\0)\Z")  # pixels and colours hide no text
+_NEXT_PROGRAM = re.compile(rb"\0{0,4096}+MZ")
 _CONVINCING = 1 << 14  # chance bytes do not stay a valid deflate stream for this long
 _SMALLEST = 9  # a zlib stream of one byte
+# Tables that the toolchain writes, and the resources, which are carved one by one.
+_NOT_DATA = (".debug", ".zdebug", ".eh_fram", ".pdata", ".xdata", ".reloc", ".rsrc", ".gopclntab")
+
+Found = Iterator[Member | Unread]
 
 
 class Carver:
-    """Carves the spans of one file, and bounds the work of measuring their streams."""
+    """Carves one program, and bounds the work of measuring its streams."""
 
-    def __init__(self, data: bytes, max_size: int) -> None:
-        self._data = data
+    def __init__(self, program: Mapped, max_size: int) -> None:
+        self._program = program
+        self._data = program.data
         self._max_size = max_size
         self._left = max_size
+        self._carved: set[int] = set()
 
-    def carve(self, span: Span, deep: bool = True) -> Iterator[Member | Unread | Skipped]:
+    def carve(self, span: Span, deep: bool = True) -> Found:
         """The span itself if it needs a reader and, when `deep`, such files at any offset."""
         end = min(span.offset + span.size, len(self._data))
-        for start, stop in self._files(span.offset, end, deep):
-            name = span.name if start == span.offset else f"{span.name}@{start:#x}"
-            if stop - start > self._max_size:
-                yield self._too_large(name)
-            else:
-                yield Member(name, self._data[start:stop])
+        self._program.spend(max(0, end - span.offset))
+        return self._members(span, self._files(span.offset, end, deep))
+
+    def among_data(self, sections: list[Section]) -> Found:
+        """The whole files in these sections, less those that are carved already."""
+        for name, offset, size, _, _, flags in sections:
+            if "x" not in flags and not name.startswith(_NOT_DATA):
+                end = min(offset + size, len(self._data))
+                self._program.spend(max(0, end - offset))
+                span = Span(f"sections/{name}", offset, size)
+                yield from self._members(span, self._whole_files(offset, end))
 
     def inflated(self, span: Span) -> Member | Unread:
         """Raw deflate has no mark by which a member could be typed, so it is expanded here."""
@@ -53,11 +64,31 @@ class Carver:
             return self._too_large(span.name)
         return Unread(span.name, str(read.fault)) if read.fault else Member(span.name, read.content)
 
+    def _members(self, span: Span, files: Iterable[tuple[int, int]]) -> Found:
+        for start, stop in files:
+            name = span.name if start == span.offset else f"{span.name}@{start:#x}"
+            self._carved.add(start)
+            if stop - start > self._max_size:
+                yield self._too_large(name)
+            else:
+                yield Member(name, self._data[start:stop])
+
     def _too_large(self, name: str) -> Unread:
         return Unread(name, f"larger than {self._max_size:,} bytes; raise --max-member-size")
 
+    def _whole_files(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for place in self._places(MARKS, start, end):
+            if place < start:
+                continue
+            if LOCAL_HEADER.match(self._data, place) or self._data[place] == 0xFD:
+                self._program.spend((end - place) // 16)  # its end is searched for
+            if stop := self._stream_end(place, end, whole=True) or file_end(self._data, place, end):
+                if place not in self._carved:
+                    yield place, stop
+                start = stop
+
     def _files(self, start: int, end: int, deep: bool) -> Iterator[tuple[int, int]]:
-        while stop := self._stream_end(start, end):
+        while stop := self._next_end(start, end):
             yield start, stop
             start = stop
         if end - start < _SMALLEST:
@@ -70,33 +101,43 @@ class Carver:
             if not before or _needs_reader(blob[:before]):
                 return
             limit = start + before
-        if deep:
-            yield from self._loose(start, limit, end)
-
-    def _loose(self, start: int, limit: int, end: int) -> Iterator[tuple[int, int]]:
-        data = self._data
-        searches = (map(re.Match.start, mark.finditer(data, start, limit)) for mark in _LOOSE)
-        for place in heapq.merge(*searches):
-            if place < start or _IN_PNG.search(data, place - 86, place):
+        for place in self._places(_LOOSE, start, limit) if deep else ():
+            if place < start:
                 continue
-            if stop := self._stream_end(place, end):
+            if stop := self._next_end(place, end):
                 yield place, stop
                 start = stop
-            elif _starts_file(data, place, end):
+            elif _starts_file(self._data, place, end):
                 yield place, end  # it is carved in its turn for whatever follows it
                 return
 
-    def _stream_end(self, start: int, end: int) -> int | None:
+    def _places(self, marks: tuple[re.Pattern[bytes], ...], start: int, end: int) -> Iterator[int]:
+        for place in places(marks, self._data, start, end):
+            if not _IN_PNG.search(self._data, place - 86, place):
+                self._program.spend(64)
+                yield place
+
+    def _next_end(self, start: int, end: int) -> int | None:
+        """The end of a stream, or of a program that another follows. The last keeps its overlay."""
+        if not DOS_HEADER.match(self._data, start, end):
+            return self._stream_end(start, end, whole=False)
+        stop = file_end(self._data, start, end)
+        return stop if stop and _NEXT_PROGRAM.match(self._data, stop, end) else None
+
+    def _stream_end(self, start: int, end: int, whole: bool) -> int | None:
         """A zlib header has two bytes, so only inflating tells a stream from chance."""
-        if not _ZLIB.match(self._data, start, end):
+        gzip = whole and GZIP.match(self._data, start, end)
+        if not (gzip or ZLIB.match(self._data, start, end)):
             return None
-        read = inflate(memoryview(self._data)[start:end], max(self._left, _CONVINCING), "zlib")
+        stream = memoryview(self._data)[start:end]
+        read = inflate(stream, max(self._left, _CONVINCING), "gzip" if gzip else "zlib")
         self._left -= len(read.content)
         if read.fault is None:
             return start + read.used if read.content else None
         if read.fault is Fault.TOO_LARGE or len(read.content) >= _CONVINCING:
             return end
-        return end if read.fault is Fault.CUT and len(read.content) >= read.used > 256 else None
+        cut = read.fault is Fault.CUT and len(read.content) >= read.used > 256
+        return end if cut and not whole else None
 
 
 def _needs_reader(blob: bytes) -> bool:
@@ -104,16 +145,14 @@ def _needs_reader(blob: bytes) -> bool:
 
 
 def _first_archive(blob: bytes) -> int:
-    places = [place for kind, _, _ in INSIDE if (place := next(inside(blob, kind), 0))]
+    found = [place for kind, _, _ in INSIDE if (place := next(inside(blob, kind), 0))]
     if header := LOCAL_HEADER.search(blob):
-        places.append(header.start())
-    return min(places, default=0)
+        found.append(header.start())
+    return min(found, default=0)
 
 
 def _starts_file(data: bytes, place: int, end: int) -> bool:
     if data.startswith(b"MZ", place):
         header = place + int.from_bytes(data[place + 60 : place + 64], "little")
         return data.startswith(b"PE\0\0", header, end)
-    if data.startswith(b"\x28", place):  # four bytes occur by chance in a large random overlay
-        return data[place - 3 : place] == b"KAY" or not any(data[place - 4 : place])
-    return not data.startswith(b"x", place)
+    return not ZLIB.match(data, place)

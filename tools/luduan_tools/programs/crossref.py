@@ -85,7 +85,9 @@ class Search:
         """Replace each stub, which only jumps to an import, by whatever calls it."""
         stubs: dict[int, tuple[int, int]] = {}
         for address, instruction in sorted(found.items()):
-            for slot in (t for t in instruction.targets if t in self.image.imports and t in targets):
+            for slot in (
+                t for t in instruction.targets if t in self.image.imports and t in targets
+            ):
                 for start in (address, address - 4, address - 8):
                     if self.decoder.imported(start) == self.image.imports[slot]:
                         stubs[start] = address, slot

@@ -1,4 +1,4 @@
-"""The files appended to an ELF program, and what a raw scan of it cannot see."""
+"""The files inside or after an ELF program, and what a raw scan of it cannot see."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -23,12 +23,13 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
         yield Skipped(elf.truncated)
     if packer := packer_of(elf, elf.overlay):
         yield unopened(packer)
-    carver = Carver(data, max_size)
+    carver = Carver(elf, max_size)
     # A section that is not loaded is ELF's resource: `objcopy --add-section` makes one.
     for section, header in zip(elf.sections, elf.section_headers[1:], strict=True):
         if "r" not in section.flags and not header.flags & SHF_COMPRESSED:
             span = Span(f"sections/{section.name}", section.offset, section.size)
-            elf.spend(min(section.size, len(data)))
             yield from carver.carve(span, deep=False)
+    if not packer:
+        yield from carver.among_data([s for s in elf.sections if "r" in s.flags] or elf.segments)
     for piece in elf.overlay:
         yield from carver.carve(piece, deep=not packer)

@@ -13,6 +13,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from luduan_tools.contract.findings import Skipped
+from luduan_tools.programs import go
 from luduan_tools.programs.mapped import Mapped, Section, guarded
 
 T = TypeVar("T")
@@ -59,7 +60,12 @@ class Image(ABC):
     @cached_property
     def symbols(self) -> dict[str, int]:
         """The exports, and the functions in any symbol table."""
-        return dict(self._gather("symbols", self._symbols())) | self.exports
+        named = {name: self.file.base + start for name, start, _ in self._go_functions}
+        return named | dict(self._gather("symbols", self._symbols())) | self.exports
+
+    @cached_property
+    def _go_functions(self) -> list[tuple[str, int, int]]:
+        return list(self._gather("Go functions", go.functions(self.file)))
 
     def symbol(self, name: str) -> int | None:
         """The address of a name, to which 32-bit Windows compilers add an underscore."""
@@ -87,6 +93,8 @@ class Image(ABC):
         """The start of each function that a table names, in order, and its end where stated."""
         known = [self.entry or 0, *self.initialisers, *self.symbols.values()]
         found: dict[int, int | None] = dict.fromkeys(known)
+        base = self.file.base
+        found.update((base + start, base + end) for _, start, end in self._go_functions)
         found.update(self._gather("function tables", self._functions()))
         return {start: found[start] for start in sorted(found) if self.is_code(start)}
 

@@ -100,6 +100,17 @@ class Mapped:
         """The `struct` code of a pointer."""
         return "Q" if self.bits == 64 else "I"
 
+    @property
+    def constants(self) -> Section | None:
+        """Where the linker puts string constants."""
+        named = [s for s in self.sections if s.name in (".rdata", ".rodata")]
+        plain = [s for s in self.segments if s.flags == "r--" and s.offset]
+        return max(named or plain or self.segments, key=lambda s: s.size, default=None)
+
+    def has_constant(self, mark: bytes) -> bool:
+        home = self.constants
+        return bool(home and self.data.find(mark, home.offset, home.offset + home.size) >= 0)
+
     def spend(self, size: int) -> None:
         self._allowance -= size
         if self._allowance < 0:

@@ -89,7 +89,12 @@ def _looks_packed(program: Mapped) -> bool:
     if start.size < _SAMPLE:
         return False
     places = (start.offset + (start.size - _SAMPLE) * n // 4 for n in (2, 1, 3))
-    return all(entropy(program.data, (place, _SAMPLE)) > RANDOM for place in places)
+    # Code is full of zeros, which are far quicker to count.
+    return all(
+        program.data.count(0, place, place + _SAMPLE) < _SAMPLE // 25
+        and entropy(program.data, (place, _SAMPLE)) > RANDOM
+        for place in places
+    )
 
 
 def unopened(packer: str) -> Skipped:

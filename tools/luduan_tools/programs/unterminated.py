@@ -49,7 +49,7 @@ def string_spans(data: bytes) -> list[tuple[int, int]]:
     pairs = _GO_PAIRS if language == "go" else _SYSTEM_V_PAIRS
     if language == "rust" and image.format == "pe":
         pairs = _WINDOWS_PAIRS
-    home = _home(image.file)
+    home = image.file.constants
     text = _Text(image.content(home), image.file.base + home.address) if home else None
     if not (home and text):
         return []
@@ -70,21 +70,9 @@ def _language(data: bytes) -> str | None:
         program = elf_layout.parse(data)
     else:
         return None
-    if go.find_build(program) is not None:
+    if go.is_go(program):
         return "go"
-    home = _home(program)
-    if home and any(
-        data.find(mark, home.offset, home.offset + home.size) >= 0 for mark in _RUST_MARKS
-    ):
-        return "rust"
-    return None
-
-
-def _home(program: Mapped) -> Section | None:
-    """Where the linker puts string constants."""
-    named = [s for s in program.sections if s.name in (".rdata", ".rodata")]
-    plain = [s for s in program.segments if s.flags == "r--" and s.name != "headers"]
-    return max(named or plain or program.segments, key=lambda s: s.size, default=None)
+    return "rust" if any(map(program.has_constant, _RUST_MARKS)) else None
 
 
 class _Text:

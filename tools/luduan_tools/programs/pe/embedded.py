@@ -1,4 +1,4 @@
-"""The files in a PE's resources and overlay, and what a raw scan of it cannot see."""
+"""The files in a PE's resources, data and overlay, and what a raw scan of it cannot see."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -32,13 +32,13 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
         yield Skipped(pe.truncated)
     if name := packer(data):
         yield unopened(name)
-    carver = Carver(data, max_size)
+    carver = Carver(pe, max_size)
     found, faults = resources(data)
     yield from faults
     for entry in found:
-        pe.spend(entry.size)
         yield from carver.carve(_named(entry.span), deep=entry.raw)
     yield from guarded("managed resources", _managed(data, carver))
+    yield from carver.among_data(pe.sections)
     for piece in pe.overlay:
         # Searched, an installer's payload would come out as thousands of nameless scraps.
         yield from carver.carve(piece, deep=not name)

@@ -77,7 +77,8 @@ class Pe(Mapped):
         super().__init__(data, sections, [headers, *loaded])
         trailers = self._trailers()
         self.overlay = self.uncovered(max(self._stored_end, self.headers_size), trailers)
-        self.truncated = self.truncation(max([self._stored_end, *map(sum, trailers)]))
+        self.extent: int = max([self._stored_end, *map(sum, trailers)])
+        self.truncated = self.truncation(self.extent)
 
     def _sections(self, table: bytes) -> list[Section]:
         sections = []
