@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from luduan.case.records import Gap, Record, Status, StopReason
+from luduan.case.records import Conflict, Evidence, Gap, Lead, Record, Status, StopReason
 from luduan_tools.contract.actions import MemberRecord
 from luduan_tools.contract.findings import Finding, Frozen, Location
 
@@ -75,4 +75,24 @@ class HuntResult(ResultLine):
     hits: tuple[Hit, ...] = ()
 
 
-RESULT_MODELS: dict[str, type[ResultLine]] = {"triage": TriageResult, "hunt": HuntResult}
+class AskResult(ResultLine):
+    question: str
+    understood_as: str
+    case: str  # the name that its observations, evidence and claims carry
+    answers: tuple[str, ...] = ()  # every established value
+    answer: str | None = None  # that value, if there is just one
+    evidence: tuple[str, ...] = ()  # the ids of the evidence for the answers
+    leads: tuple[Lead, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    cited: tuple[Evidence, ...] = ()  # for the answers and conflicts, and the facts on the way
+    ruled_out: tuple[str, ...] = ()  # observations: what a method did not find, and where
+    caveats: tuple[str, ...] = ()  # what was not read, and could hold a further answer
+    next_steps: tuple[str, ...] = ()
+    paths: dict[str, str] = Field(default_factory=dict)  # of each sample looked at, by SHA-256
+
+
+RESULT_MODELS: dict[str, type[ResultLine]] = {
+    "triage": TriageResult,
+    "hunt": HuntResult,
+    "ask": AskResult,
+}
