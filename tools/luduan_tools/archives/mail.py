@@ -74,30 +74,36 @@ def _mailbox(data: bytes, allowance: Allowance) -> Iterator[Item]:
 
 def _message(data: bytes, allowance: Allowance) -> Iterator[Item]:
     headers = []
-    for number, part in enumerate(message_from_bytes(data, _Part).walk()):
+    parts = list(message_from_bytes(data, _Part).walk())
+    unclosed = _has(parts[0], errors.CloseBoundaryNotFoundDefect)
+    for number, part in enumerate(parts):
         headers += [f"{key}: {_words(text)}\n" for key, text in part.raw_items() if "=?" in text]
         if not part.is_multipart():
-            yield from _leaf(part, f"(part {number})", allowance)
+            yield from _leaf(part, f"(part {number})", allowance, unclosed and part is parts[-1])
         for margin in filter(None, (part.preamble, part.epilogue)):
             if not FORMATS[sniff(outside := margin.encode("ascii", "surrogateescape"))].plain:
                 yield from _report(allowance, f"(margin of part {number})", outside)
-        if any(isinstance(defect, _STRUCTURE_DEFECTS) for defect in part.defects):
+        if _has(part, *_STRUCTURE_DEFECTS):
             yield Skipped("the message is malformed or cut short")
     if headers:
         yield Member("(decoded headers)", "".join(headers).encode("utf-8", "backslashreplace"))
 
 
-def _leaf(part: Message, label: str, allowance: Allowance) -> Iterator[Item]:
+def _has(part: Message, *defects: type[errors.MessageDefect]) -> bool:
+    return any(isinstance(defect, defects) for defect in part.defects)
+
+
+def _leaf(part: Message, label: str, allowance: Allowance, cut: bool) -> Iterator[Item]:
     transfer = re.split(r"[\s;(]", str(part.get(_TRANSFER, "")).strip().lower())[0]
     del part[_TRANSFER]
     part[_TRANSFER] = transfer  # the library decodes nothing if a stray space follows the name
     content = part.get_payload(decode=True)
     assert isinstance(content, bytes)
-    name = _words(part.get_filename() or "")
+    name = _file_name(part)
     if transfer not in _VISIBLE + _HIDING:
         yield Skipped(f"{name or label} has a transfer encoding that Luduan does not know")
-    fault = None
-    if any(isinstance(defect, errors.InvalidBase64LengthDefect) for defect in part.defects):
+    fault = Fault.CUT if cut or _has(part, errors.InvalidBase64PaddingDefect) else None
+    if _has(part, errors.InvalidBase64LengthDefect):
         # The library gave the text back. Without its odd last character, the rest decodes.
         part.set_payload(re.sub(r"[^A-Za-z0-9+/]", "", str(part.get_payload()))[:-1])
         content, fault = bytes(part.get_payload(decode=True)), Fault.CUT
@@ -106,10 +112,20 @@ def _leaf(part: Message, label: str, allowance: Allowance) -> Iterator[Item]:
     if _UUENCODED.search(content):
         yield Skipped(f"{name or label} holds a uuencoded file, which Luduan does not decode")
     if not name and sniff(content) in ("text", "empty") and part.get_content_maintype() == "text":
-        raw, content = content, _text(content, part.get_content_charset()).encode(errors="replace")
+        raw, content = (
+            content,
+            _text(content, str(part.get_param("charset"))).encode(errors="replace"),
+        )
         if raw == content and transfer in _VISIBLE:
             return
     yield from _report(allowance, name or label, content, fault)
+
+
+def _file_name(part: Message) -> str:
+    name = part.get_param("filename", header="content-disposition") or part.get_param("name") or ""
+    if isinstance(name, tuple):  # RFC 2231. The library would look up any codec that it names.
+        return _text(name[2].encode("latin-1", "replace"), name[0])
+    return _words(name)
 
 
 def _report(
@@ -132,5 +148,5 @@ def _words(header: str) -> str:
 
 
 def _text(content: bytes, charset: str | None) -> str:
-    label = normalize_encoding(charset or "")
+    label = normalize_encoding(charset or "").lower()
     return content.decode(_CODECS.get(aliases.get(label, label), "utf-8"), "backslashreplace")

@@ -1,13 +1,12 @@
 """Opens 7z, RAR, cabinets, disc images and the rarer archives, through 7-Zip's library."""
 
 import hashlib
-import struct
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 
+from luduan_tools.archives import rar4
 from luduan_tools.archives.allowance import MAX_NAME, Allowance, leftover
 from luduan_tools.archives.passwords import LOCKED, Passwords
 from luduan_tools.archives.sevenzip import Archive, Listed, Property
@@ -19,7 +18,7 @@ from luduan_tools.scan.sniff import sniff
 
 _MAX_MISSES = 4  # members that a password fails on, having opened none, before the next is tried
 _CUT, _TRAILING_DATA, _UNSUPPORTED = 1 << 3 | 1 << 5, 1 << 6, 1 << 7 | 1 << 8  # kpv_ErrorFlags
-_RAR4_FIRST_BLOCK = 20
+_NO_END_ANCHOR = 1 << 1  # all that a header error means in UDF, and no file needs that anchor
 
 
 def members(data: bytes, params: Params) -> Iterator[Item]:
@@ -27,8 +26,8 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
     title = FORMATS[kind].title
     if kind == "iso":
         yield from _disc(data, params)
-    elif data.startswith(b"Rar!\x1a\x07\0"):
-        yield from _read("rar4", title, _comment_as_file(data), params)
+    elif data.startswith(rar4.SIGNATURE):
+        yield from _read("rar4", title, rar4.comment_as_file(data), params)
     else:
         yield from _read("rar5" if kind == "rar" else kind, title, data, params)
 
@@ -49,17 +48,6 @@ def _disc(data: bytes, params: Params) -> Iterator[Item]:
             yield item
 
 
-def _comment_as_file(data: bytes) -> bytes:
-    """7-Zip passes over a RAR 4 comment, which is packed like a file and differs only in type."""
-    at = _RAR4_FIRST_BLOCK
-    if data[at + 2 : at + 3] != b"\x7a" or data[at + 32 : at + 35] != b"CMT":
-        return data
-    stop = at + int.from_bytes(data[at + 5 : at + 7], "little")
-    header = b"\x74" + data[at + 3 : stop]
-    checksum = struct.pack("<H", zlib.crc32(header) & 0xFFFF)
-    return b"".join((data[:at], checksum, header, memoryview(data)[stop:]))
-
-
 def _read(
     handler: str, title: str, data: bytes, params: Params, whole: bool = True
 ) -> Iterator[Item]:
@@ -67,7 +55,9 @@ def _read(
     for password in passwords.candidates:
         with Archive(handler, data, password) as archive:
             files = list(islice(archive.files(), params.max_members + 1)) if archive.opened else []
-            trouble = _trouble(archive)
+            trouble = _trouble(archive, _NO_END_ANCHOR if handler == "udf" else 0)
+            if not trouble and handler == "rar4" and not rar4.is_whole(data):
+                trouble = "damaged or cut short"
             if archive.asked_password:
                 if trouble and not files:
                     continue
@@ -86,9 +76,9 @@ def _read(
     yield Skipped(f"the names in the {title} are {LOCKED}")
 
 
-def _trouble(archive: Archive) -> str | None:
+def _trouble(archive: Archive, harmless: int) -> str | None:
     errors, warnings = archive.about(Property.ERROR_FLAGS), archive.about(Property.WARNING_FLAGS)
-    flags = ((errors or 0) | (warnings or 0)) & ~_TRAILING_DATA
+    flags = ((errors or 0) | (warnings or 0)) & ~(_TRAILING_DATA | harmless)
     if archive.opened and archive.about(Property.IS_VOLUME):
         return "one volume of several, which Luduan does not join"
     if flags & _CUT:

@@ -44,6 +44,7 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
             yield Skipped("the tar archive is cut short")
         elif not data.startswith(_END_MARK, start) or _HEADER_MARK.search(data, start, stop):
             yield Skipped(f"the tar archive is damaged or cut short at offset {start}")
+            start += tarfile.BLOCKSIZE
         yield from leftover(data, start, stop)
 
 

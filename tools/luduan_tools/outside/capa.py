@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from luduan_tools.contract.findings import Basis, Finding, Frozen, Item, Location
+from luduan_tools.contract.findings import Basis, Finding, Frozen, Item, Location, Skipped
 from luduan_tools.outside.program import Folder, Program
 
 PROGRAM = Program(
@@ -58,11 +58,14 @@ def arguments(params: Params) -> list[str]:
 def run(output: bytes, params: Params) -> Iterator[Item]:
     for name, rule in sorted(_Report.model_validate_json(output).rules.items()):
         meta = rule.meta
-        if meta.lib or meta.is_subscope_rule:  # building blocks of other rules
+        namespace = meta.namespace or ""
+        if namespace.startswith(("internal/limitation/static", "internal/limitation/file")):
+            yield Skipped(f"capa doubts its own results: {name}")
+        if meta.lib or meta.is_subscope_rule or namespace.startswith("internal/"):
             continue
         about = {
             "by": PROGRAM.title,
-            "namespace": meta.namespace,
+            "namespace": namespace,
             "attack": " ".join(technique.id for technique in meta.attack),
         }
         for where in sorted({_place(address) for address, _ in rule.matches}, key=repr):

@@ -23,6 +23,7 @@ _INSIDE = {kind: re.compile(mark, re.DOTALL) for kind, mark in signatures.INSIDE
 _LZMA = re.compile(rb"[\0-\xe0]\0[\0-\xff]..(?:\xff{8}|....\0\0\0\0)\0", re.DOTALL)
 _HEADERS = re.compile(rb"(From [^\n]*\n)?((?:[!-9;-~]+:[^\n]*\n(?:[ \t][^\n]*\n)*+)++)")
 _HEADER_NAME = re.compile(rb"^([!-9;-~]+):", re.MULTILINE)
+_IN_BUNDLE = re.compile(r"^META-INF/|(?:/|\.(?:apk|json|pb|png|obb|dm|url))$")
 _PRINTABLE = bytes([*b"\a\b\t\n\v\f\r\x1a\x1b", *range(0x20, 0x100)])
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 
@@ -179,7 +180,8 @@ def _zip(data: bytes) -> str:
     packages = [name.rpartition("/")[2] for name in entries if name.endswith(".apk")]
     splits = any(name.startswith(("split_", "config.", "base-")) for name in packages)
     listed = not entries.keys().isdisjoint(("toc.pb", "manifest.json", "info.json"))
-    if "BundleConfig.pb" in entries or (packages and (listed or (splits and len(packages) > 1))):
+    bundled = bool(packages) and (listed or (splits and len(packages) > 1))
+    if "BundleConfig.pb" in entries or (bundled and all(map(_IN_BUNDLE.search, entries))):
         return "apk_bundle"
     java = "META-INF/MANIFEST.MF" in entries or any(name.endswith(".class") for name in entries)
     return "jar" if java else "zip"

@@ -133,7 +133,8 @@ def confine(
     bwrap = shutil.which("bwrap") or "bwrap"
     options = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     options += [*_newer_options(bwrap), "--tmpfs", "/tmp", "--dir", "/empty", "--chdir", "/tmp"]
-    options += ["--setenv", "HOME", "/tmp", *(("--proc", "/proc") if proc else ())]
+    options += ["--setenv", "HOME", "/tmp", "--setenv", "USER", "nobody"]  # vivisect needs both
+    options += ["--proc", "/proc"] if proc else []
     for device in ("/dev/null", "/dev/urandom"):
         options += ["--dev-bind", device, device]
     for inside, outside in sorted(({path: path for path in _LIBRARIES} | dict(view)).items()):
