@@ -1,15 +1,23 @@
 """Turns stretches of printable bytes into the strings that a format stored there."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
-from luduan_tools.contract.findings import Location, Region
 from luduan_tools.scan.clues import Survey
-from luduan_tools.scan.scopes import Joined
 
-_DER_STRING_TAGS = b"\x0c\x13\x16\x81\x82\x86"  # UTF8, Printable, IA5; e-mail, DNS name and URI
-_GLUED_DER = 4  # printable bytes that the next element's tag and length can add
+_DER_STRING_TAGS = (
+    b"\x0c\x13\x16\x80\x81\x82\x86"  # UTF8, Printable, IA5; link, e-mail, DNS and URI
+)
+_COUNTED_STRINGS = (
+    b"dex\n",
+    b"\2\0\x0c\0",
+    b"\3\0\x08\0",
+    b"\xca\xfe\xba\xbe",
+    b"PK",
+)  # Android, Java
+_GLUED_DER = 6  # printable bytes that the next element's tag and length can add
 
 
 class Candidate(NamedTuple):
@@ -25,7 +33,8 @@ def candidates(data: bytes) -> Iterator[Candidate]:
     survey = Survey(data)
     glued = survey.go_or_rust and data.startswith((b"MZ", b"\x7fELF", b"\xcf\xfa\xed\xfe"))
     spans = _referenced(data) if glued else []
-    yield from _delimited(data, spans)
+    if spans:
+        yield from _delimited(data, spans)
     for start, end, wide in survey.stretches():
         if wide:
             yield from _wide(data, start, end)
@@ -44,9 +53,11 @@ def _narrow(data: bytes, start: int, end: int, glued: bool = False) -> Candidate
         if tag in _DER_STRING_TAGS and 0 <= end - head - length <= _GLUED_DER and length > 6:
             start, end, framed, glued = head, head + length, True, False
             break
-        # In a text file, the byte before a line is a line break, and the length is chance.
-        if length == end - head and (head == start or data[end : end + 1] in (b"\0", b"\1")):
+        # Elsewhere, a first character that equals the length of the rest is chance.
+        counted = data.startswith(_COUNTED_STRINGS) and not data.startswith(b"http", start)
+        if length == end - head and (head == start or counted):
             start, framed = head, True
+    end += glued and data.startswith(b"\n", end)  # it shows where the last value ends
     return Candidate(start, _text(data[start:end]), "utf-8", framed, glued)
 
 
@@ -54,53 +65,58 @@ def _text(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
-def _wide(data: bytes, start: int, end: int) -> Iterator[Candidate]:
-    """Part a stretch at the lengths that a string table puts before each of its strings."""
-    last = data[end : end + 1]
-    if start and not data[start - 1] and start % 2 and b" " < last < b"\x7f" and end + 1 == len(data):
-        yield Candidate(start - 1, data[start - 1 :].decode("utf-16be", "replace"), "utf-16be", True)
-        return
-    text = data[start:end].decode("utf-16le", "replace")
-    if data.startswith(b"\xfe\xff") and start % 2:
-        yield Candidate(start - 1, text, "utf-16be", True)
-        return
-    before = int.from_bytes(data[max(0, start - 2) : start], "little")
-    for at, length in ((0, before), (1, ord(text[0]))) if data.startswith(b"MZ") else ():
-        pieces = []
-        while length and at + length <= len(text):
-            pieces.append(Candidate(start + 2 * at, text[at : at + length], "utf-16le", True))
-            if at + length == len(text):
-                if not at or data[end : end + 2] != b"\0\0" or data[start - 4 : start] == bytes(4):
-                    yield from pieces
-                    return
-                break
-            at, length = at + length + 1, ord(text[at + length])
-    yield Candidate(start, text, "utf-16le", True)
+def _wide(data: bytes, start: int, end: int) -> list[Candidate]:
+    """Big-endian text is found as little-endian text that starts a byte later."""
+    if start % 2 and not data[start - 1]:
+        dangling = end + 1 == len(data) and data[end] > 0x20
+        if dangling or data.startswith(b"\xfe\xff"):
+            text = data[start - 1 : end + (1 if dangling else -1)].decode("utf-16be", "replace")
+            return [Candidate(start - 1, text, "utf-16be", True)]
+    whole = Candidate(start, data[start:end].decode("utf-16le", "replace"), "utf-16le", True)
+    if data.startswith(b"MZ"):
+        before = int.from_bytes(data[start - 2 : start], "little")
+        if parts := _table_entries(whole, 0, before):
+            return parts
+        # The first character may be a length too, but one lucky guess must not cut a plain string.
+        parts = _table_entries(whole, 1, ord(whole.text[0]))
+        unterminated = not data.startswith(b"\0\0", end)
+        if parts and (len(parts) > 3 or unterminated) and not whole.text.startswith("http"):
+            return parts
+    return [whole]
+
+
+def _table_entries(whole: Candidate, at: int, length: int) -> list[Candidate]:
+    """The strings of a resource table, each after its length, if they fill the stretch exactly."""
+    entries, text = [], whole.text
+    while length and at + length <= len(text):
+        entries.append(whole._replace(offset=whole.offset + 2 * at, text=text[at : at + length]))
+        if at + length == len(text):
+            return entries
+        at, length = at + length + 1, ord(text[at + length])
+    return []
 
 
 def _referenced(data: bytes) -> list[tuple[int, int]]:
     """The offset and length of each string that Go or Rust code delimits, in order."""
-    try:
-        from luduan_tools.programs.unterminated import string_spans
-    except ImportError:
-        return []
+    from luduan_tools.programs.unterminated import string_spans
+
     return string_spans(data)
 
 
 def _delimited(data: bytes, spans: list[tuple[int, int]]) -> Iterator[Candidate]:
-    if not spans:
-        return
-    nowhere = Location()
-    joined = Joined([Region(data[offset : offset + length], nowhere) for offset, length in spans])
-    for start, end, wide in Survey(joined.content).stretches():
+    """Survey the strings again with terminators between them, which shows clues that were glued."""
+    joined = b"\0\0".join([data[offset : offset + length] for offset, length in spans])
+    starts = list(accumulate([length + 2 for _, length in spans], initial=0))
+    for start, end, wide in Survey(joined).stretches():
         if not wide:
-            index, inside = joined.index_at(start)
-            yield Candidate(spans[index][0] + inside, _text(joined.content[start:end]), "utf-8", True)
+            index = bisect_right(starts, start) - 1
+            offset = spans[index][0] + start - starts[index]
+            yield Candidate(offset, _text(joined[start:end]), "utf-8", True)
 
 
 def _between(spans: list[tuple[int, int]], start: int, end: int) -> Iterator[tuple[int, int]]:
     """The parts of a stretch that no span covers."""
-    first = max(0, bisect_left(spans, (start, 0)) - 4)  # spans may nest
+    first = max(0, bisect_left(spans, (start, 0)) - 1)
     for offset, length in spans[first : bisect_left(spans, (end, 0))]:
         if offset > start:
             yield start, offset

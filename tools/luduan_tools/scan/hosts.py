@@ -24,7 +24,7 @@ _SUFFIXES = _public_suffixes()
 _SURE, _LIKELY = words("domains", "sure"), words("domains", "likely")
 _EXTENSIONS, _PRIVATE = words("domains", "extensions"), words("domains", "private")
 _HOST_LABELS, _CODE_LABELS = words("domains", "host_labels"), words("domains", "code_labels")
-_NOT_HOSTS = words("domains", "not_hosts")
+_NOT_HOSTS, _SHORT_HOSTS = words("domains", "not_hosts"), words("domains", "short_hosts")
 LAST_LABELS = frozenset(suffix for suffix in _SUFFIXES if "." not in suffix) | _PRIVATE
 _KNOWN_ADDRESSES = words("addresses", "known")
 _OIDS = tuple(words("addresses", "oid_prefixes"))
@@ -60,6 +60,8 @@ def is_bare_domain(written: str, before: str, after: str, framed: bool) -> bool:
         return False
     labels = name.split(".")
     first, owner, suffix = labels[0], labels[-2], labels[-1]
+    if name in _SHORT_HOSTS:
+        return framed or after.startswith("/")
     if first == "www":
         return len(labels) > 2
     if before.endswith(("$", "%")) or (before.endswith(("/", "\\", ".")) and suffix not in _SURE):
@@ -81,8 +83,8 @@ def is_bare_domain(written: str, before: str, after: str, framed: bool) -> bool:
         return False
     if suffix in _SURE or (_PORT.match(after) and suffix != "cc"):
         return True
-    if suffix == "cc":  # also C++ source, whose names have no hyphen or digit as a rule
-        return "-" in owner and len(labels) > 2
+    if suffix == "cc":  # also C++ source, such as `lexer.cc` and `message.pb.cc`
+        return "-" in owner or (len(labels) > 2 and len(owner) > 2)
     return suffix in _LIKELY or (framed and "-" in owner)
 
 
@@ -103,4 +105,7 @@ def is_bare_address(text: str, before: str, after: str) -> bool:
         return first >= 10 and after[:1] == "/" and after[1:2].isdigit()  # a network
     if _ADDRESS_BEFORE.search(before) or first == 10:
         return True
-    return not ((second == 0 and first < 100) or (third == 0 and first < 20)) and max(first, second, third, last) > 20
+    return (
+        not ((second == 0 and first < 100) or (third == 0 and first < 20))
+        and max(first, second, third, last) > 20
+    )

@@ -11,7 +11,7 @@ MAX_INDICATORS = 200_000
 
 _LEAD = 40  # bytes before a string that may hold its label, such as `FileVersion`
 _REMEMBERED = 50_000  # short strings, so that a repeated one is read once
-_BREAKS = frozenset(" \t\"'<>()[]`")
+_BREAKS = frozenset(" \n\t\"'<>()[]`")
 
 
 class Params(Frozen):
@@ -36,7 +36,11 @@ def indicators(data: bytes) -> Iterator[Finding | Skipped]:
     for candidate in candidates(data):
         if (key := (candidate.text, candidate.framed, candidate.glued)) in read:
             continue
-        if len(read) < _REMEMBERED and len(candidate.text) < 200 and not candidate.text[0].isdigit():
+        if (
+            len(read) < _REMEMBERED
+            and len(candidate.text) < 200
+            and not candidate.text[0].isdigit()
+        ):
             read.add(key)
         for shape, sighting in _sightings(data, candidate):
             held = best.setdefault((shape.kind, shape.value), sighting)

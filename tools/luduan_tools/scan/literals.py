@@ -15,7 +15,7 @@ _LONGEST_ANCHOR = 160
 
 # ASCII text in UTF-16 is the same in both byte orders, but for a NUL before or after it.
 _WIDE = "utf-16"
-_REST_OF_WIDE_TEXT = re.compile(rb"(?:\0[^\0]){0,2000}")
+_WIDE_TEXT = re.compile(rb"(?:\0[^\0]){0,2000}")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 # A query, its encoding (None for hex), and its bytes or a pattern for them.
@@ -100,14 +100,18 @@ def _surrogates(found: re.Match[str]) -> str:
 
 
 def _byte_order(data: bytes, start: int, end: int) -> str | None:
-    """The encoding of ASCII characters that are parted by NULs, if a NUL also stands beside them."""
+    """The encoding of ASCII characters parted by NULs, if a NUL also stands beside them."""
     little = data.startswith(b"\0", end)
     if not start or data[start - 1]:
         return "utf-16le" if little else None
-    rest = _REST_OF_WIDE_TEXT.match(data, end)
-    assert rest
-    ends_little = data.startswith(b"\0", rest.end())
-    return "utf-16le" if little and (start % 2 == 0 or ends_little) else "utf-16be"
+    if not little or start % 2 == 0:
+        return "utf-16le" if little else "utf-16be"
+    # Both fit. Only big-endian text has a NUL before its first character and none after its last.
+    earlier = data[max(0, start - 4000) : start][::-1]
+    first, last = _WIDE_TEXT.match(earlier), _WIDE_TEXT.match(data, end)
+    assert first and last
+    big = earlier.startswith(b"\0", first.end()) and not data.startswith(b"\0", last.end())
+    return "utf-16be" if big or data.startswith(b"\xfe\xff") else "utf-16le"
 
 
 def _anchor(pairs: list[str]) -> bytes:

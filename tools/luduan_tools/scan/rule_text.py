@@ -64,6 +64,14 @@ class Outline:
         conditions = " ".join(_CONDITION.findall(self._code))
         return frozenset(_IDENTIFIER.findall(conditions)) - self.rules
 
+    @property
+    def sets(self) -> tuple[str, ...]:
+        """The prefixes by which it names sets of rules, as in `any of (apt_*)`."""
+        return tuple(sorted(word[:-1] for word in self.foreign if word.endswith("*")))
+
+    def joins(self, sets: tuple[str, ...]) -> bool:
+        return bool(sets) and any(rule.startswith(sets) for rule in self.rules)
+
     def uses(self, name: str) -> bool:
         return name in self._text and name in self.foreign
 

@@ -13,7 +13,7 @@ from luduan_tools.scan.rule_text import PATH_EXTERNALS, Bundle, Outline
 
 EXTERNALS = (*PATH_EXTERNALS, "filetype", "owner", "md5")
 
-_UNDEFINED = re.compile(r'undefined identifier "(\w+\*?)"')
+_UNDEFINED = re.compile(r'undefined identifier "(\w+)"')
 _LINE = re.compile(r"line (\d+): (.*)", re.DOTALL)
 
 
@@ -30,6 +30,13 @@ def compile_bundle(bundle: Bundle) -> Rulebook:
     return _Linker(bundle).link()
 
 
+def _located(error: str, text: str) -> str:
+    if not (found := _LINE.fullmatch(error)):
+        return f": {error}"
+    line = int(found[1]) or text.rstrip().count("\n") + 1  # YARA calls the end of a file line 0
+    return f", line {line}: {found[2]}"
+
+
 class _Linker:
     def __init__(self, bundle: Bundle) -> None:
         self.files = bundle.files
@@ -44,16 +51,22 @@ class _Linker:
     def link(self) -> Rulebook:
         everything = range(len(self.files))
         for index in everything:
+            # These change what a file means without its failing to compile for lack of them.
             if self.includes[index] and self.outlines[index].rules:
-                included = self.reach(index)
-                self.ahead[index] = [i for i in included if self.outlines[i].has_global_rule]
+                sets = self.outlines[index].sets
+                self.ahead[index] = [
+                    other
+                    for other in self.reach(index)
+                    if self.outlines[other].has_global_rule or self.outlines[other].joins(sets)
+                ]
         try:
             rules = self.compile(*everything)
         except (yara.Error, ValueError):
-            rules = self.compile(*[index for index in everything if self.loads(index)])
+            good = [index for index in everything if self.loads(index)]
+            rules = self.compile(*good) if good else []
         faults = [f"{file.name}{fault}" for file in self.files for fault in file.faults]
         faults += [f"{self.files[i].name}{why}" for i, why in sorted(self.verdicts.items()) if why]
-        if next(iter(rules), None) is None:
+        if not list(rules):
             raise ValueError("no YARA rule loads: " + ("; ".join(faults[:10]) or "none is defined"))
         borrowed = {
             index: frozenset().union(*(self.outlines[other].rules for other in others))
@@ -72,7 +85,7 @@ class _Linker:
         return yara.compile(
             sources=sources,
             externals=self.externals,
-            include_callback=lambda name, *_: self.text(int(name)),
+            include_callback=lambda name, *_: self.text(int(name)) if name.isdigit() else None,
         )
 
     def text(self, index: int) -> str:
@@ -95,8 +108,7 @@ class _Linker:
             except (yara.Error, ValueError) as error:
                 lacking = _UNDEFINED.search(str(error))
                 if not lacking or not self.supply(index, lacking[1]):
-                    located = _LINE.fullmatch(str(error))
-                    return f", line {located[1]}: {located[2]}" if located else f": {error}"
+                    return _located(str(error), self.files[index].text)
             else:
                 return None
 
@@ -108,11 +120,12 @@ class _Linker:
         # Its own includes come first, then those of an index that lists it, then any other file.
         indexes = [i for i, included in enumerate(self.includes) if included]
         beside = [other for i in indexes if index in (listed := self.reach(i)) for other in listed]
-        for other in dict.fromkeys([*self.reach(index), *beside, *range(len(self.files))]):
-            fresh = other != index and other not in self.ahead[index]
-            if fresh and name in self.outlines[other].rules and self.borrow(index, other):
-                return True
-        return False
+        others = dict.fromkeys([*self.reach(index), *beside, *range(len(self.files))])
+        fresh = [other for other in others if other != index and other not in self.ahead[index]]
+        if name in self.outlines[index].sets:
+            members = [other for other in fresh if self.outlines[other].joins((name,))]
+            return sum(self.borrow(index, other) for other in members) > 0
+        return any(name in self.outlines[o].rules and self.borrow(index, o) for o in fresh)
 
     def borrow(self, index: int, other: int) -> bool:
         if self.loads(other):

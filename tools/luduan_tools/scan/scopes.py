@@ -78,15 +78,10 @@ class Joined:
         sizes = (len(region.content) + len(self._GAP) for region in regions)
         self._starts = list(accumulate(sizes, initial=0))
 
-    def index_at(self, start: int) -> tuple[int, int]:
-        """The number of the region at an offset, and the offset within it."""
-        index = bisect_right(self._starts, start) - 1
-        return index, start - self._starts[index]
-
     def region_at(self, start: int, length: int) -> tuple[Region, int] | None:
         """The one region that holds all of these bytes, and where they start in it."""
-        index, inside = self.index_at(start)
-        region = self.regions[index]
+        index = bisect_right(self._starts, start) - 1
+        region, inside = self.regions[index], start - self._starts[index]
         return (region, inside) if inside + length <= len(region.content) else None
 
     def place(self, start: int, length: int, encoding: str | None = None) -> Location | None:

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from luduan_tools.scan import hosts, wallets
+from luduan_tools.scan.hosts import KNOWLEDGE
 
-_SCHEMES = "|".join(map(re.escape, sorted(hosts.KNOWLEDGE["schemes"].split(), key=len)[::-1]))
-_UNIX_ROOTS = "etc|tmp|var|dev|proc|usr|s?bin|home|root|opt|data|sdcard|system|storage|Users|Library"
+_SCHEMES = "|".join(map(re.escape, sorted(KNOWLEDGE["schemes"].split(), key=len)[::-1]))
+UNIX_ROOTS = KNOWLEDGE["unix_roots"].split()
 _HIVES = "HKEY_[A-Z_]{5,20}|HKLM|HKCU|HKCR|HKCC|HKU"
 
 _WORD = r"""[^\0- \\/:*?"<>|,;'`，。]"""  # of a Windows path
 # A name with spaces must not run on into a sentence, as it would after `a.exe` or a comma.
 _FOLDER = rf"{_WORD}{{1,255}}+(?:(?<!\.[a-z]{{3}})(?<!\.)[ ]{_WORD}{{1,80}}+){{0,5}}+\\{{1,2}}"
 _LAST_NAME = rf"{_WORD}*+(?:(?<!\.)[ ][A-Z(]{_WORD}*+(?![:\\]))*+"
-_FILE = rf"(?:{_WORD}{{1,80}}+(?<!\.)[ ]){{0,3}}?{_WORD}{{0,255}}\.[A-Za-z][A-Za-z0-9]{{0,9}}+(?!\.?\w)"
+_FILE = (
+    rf"(?:{_WORD}{{1,80}}+(?<!\.)[ ]){{0,3}}?{_WORD}{{0,255}}\.[A-Za-z][A-Za-z0-9]{{0,9}}+(?!\.?\w)"
+)
 _SHAPES = re.compile(
     rf"""
     (?:[A-Za-z]{{1,24}}+[ ,;()"'=]++|[^A-Za-z0-9%\\/]++)*+  # skips prose quickly
@@ -28,7 +31,7 @@ _SHAPES = re.compile(
         \\{{1,2}}(?=[\w%.{{][\w-])(?:{_FOLDER})*+{_LAST_NAME})
     | (?P<path>(?:(?<![A-Za-z])[A-Za-z]:|%[A-Za-z_0-9]{{3,24}}%|(?<![\w\\])\\\\[\w.?-]++)
         \\{{1,2}}(?=[\w$%.~{{])(?:{_FOLDER})*+(?:{_FILE}|{_LAST_NAME})
-      | (?<![\w./~)}}*<-])/(?:{_UNIX_ROOTS})(?:/[\w.%@+~-]++)++/?)
+      | (?<![\w./~)}}*<-])/(?:{"|".join(UNIX_ROOTS)})(?:/[\w.%@+~-]++)++/?)
     | (?<![A-Za-z0-9_])(?:
         (?<![A-Za-z0-9_][.+-])
         (?P<email>[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}+@(?P<mailhost>[A-Za-z0-9.-]++))
@@ -41,6 +44,10 @@ _SHAPES = re.compile(
     re.VERBOSE,
 )
 _WHOLE_URL_TAIL = re.compile(r"[\w/.%?=&#~+-]*")
+_PLAIN_PATH = re.compile(
+    r"[A-Za-z]:\\+(?![nrt]\b)[\w$%.~{][\w$%.~{ \\-]|[/%]|\\\\[\w.?-]+\\+\w[\w$:]|[HSs]|\\[Rr]"
+)
+_BRACKET = re.compile(r"[][(){}]")
 _CONTEXT = 40
 
 _ROUTINE_DOMAINS = hosts.words("boilerplate", "domains")
@@ -69,7 +76,11 @@ def shapes(text: str, lead: str = "", framed: bool = True) -> Iterator[Shape]:
         if kind == "dotted":
             before = (lead + text[max(0, start - _CONTEXT) : start])[-_CONTEXT:]
             yield from _dotted(
-                value, start, before, text[found.end() : found.end() + _CONTEXT], framed and value == text
+                value,
+                start,
+                before,
+                text[found.end() : found.end() + _CONTEXT],
+                framed and value == text,
             )
         elif kind == "url":
             yield from _url(found)
@@ -120,24 +131,19 @@ def _url(found: re.Match[str]) -> Iterator[Shape]:
 
 
 def _trim(value: str) -> str:
-    """Drop the punctuation of the sentence or the brackets around a value."""
-    for _ in range(8):
-        value = value.rstrip(".,;:! ")
-        opener = {")": "(", "]": "[", "}": "{"}.get(value[-1])
-        if not opener or value.count(opener) >= value.count(value[-1]):
+    """Drop the punctuation of the sentence, or the bracket, that a value stands in."""
+    depth = 0
+    for bracket in _BRACKET.finditer(value):
+        depth += 1 if bracket[0] in "([{" else -1
+        if depth < 0:
+            value = value[: bracket.start()]
             break
-        value = value[:-1]
-    return value
+    return value.rstrip(".,;:! ")
 
 
 def _is_path(value: str, framed: bool) -> bool:
     """Whether a match is too regular to be chance, or an escape such as the one in `a:\\n`."""
     return len(value) >= (5 if framed else 10) and bool(_PLAIN_PATH.match(value))
-
-
-_PLAIN_PATH = re.compile(
-    r"[A-Za-z]:\\+(?![nrt]\b)[\w$%.~{ -]{2}|[/%]|\\\\[\w.?-]+\\+\w[\w$:]|[HSs]|\\[Rr]"
-)
 
 
 def _is_ipv6(text: str) -> bool:

@@ -23,13 +23,13 @@ class Sieve:
             escaped = [
                 b"\\x" + pattern.hex(" ").encode().replace(b" ", b"\\x") for pattern in patterns
             ]
-            self._database = hyperscan.Database()
+            self._database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)  # quicker to build
             self._database.compile(escaped, flags=hyperscan.HS_FLAG_SINGLEMATCH)
 
     def present(self, data: bytes) -> list[bytes]:
         found: set[int] = set()
         if self._database:
-            self._database.scan(data, lambda index, *_: found.add(index))
+            self._database.scan([data], lambda index, *_: found.add(index))
         elif self.patterns:
             matches = self._automaton.find_matches_as_indexes(data, overlapping=True)
             found.update([match[0] for match in matches])
