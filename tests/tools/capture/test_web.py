@@ -35,13 +35,29 @@ def test_a_request_carries_its_response_and_file(read):
     url = "http://Example.org:8000/a/b%20c.txt?x=1"
     assert (finding.value, finding.basis, finding.where.packet) == (url, "stated", 4)
     assert finding.about == {
-        **{"client": CLIENT, "client_port": 50001, "server": SERVER, "server_port": 8000},
-        **{"protocol": "http", "method": "GET", "host": "example.org", "path": "/a/b%20c.txt"},
-        **{"url": url, "query": "x=1", "user_agent": "probe/1", "referer": "r", "status": 200},
-        **{"server_header": "nginx", "response_type": "text/plain", "file_name": "b c.txt"},
+        "client": CLIENT,
+        "client_port": 50001,
+        "server": SERVER,
+        "server_port": 8000,
+        "protocol": "http",
+        "method": "GET",
+        "host": "example.org",
+        "path": "/a/b%20c.txt",
+        "url": url,
+        "query": "x=1",
+        "user_agent": "probe/1",
+        "referer": "r",
+        "status": 200,
+        "server_header": "nginx",
+        "response_type": "text/plain",
+        "file_name": "b c.txt",
         **{name: hashlib.new(name, BODY).hexdigest() for name in ("md5", "sha1", "sha256")},
-        **{"size": len(BODY), "member": "packet-5/b c.txt", "end_packet": 4, "response_packet": 5},
-        **{"time": "2024-03-01T12:00:00.003000Z", "count": 1},
+        "size": len(BODY),
+        "member": "packet-5/b c.txt",
+        "end_packet": 4,
+        "response_packet": 5,
+        "time": "2024-03-01T12:00:00.003000Z",
+        "count": 1,
     }
     assert seen.values("transfer", direction="download") == ["b c.txt"]
     assert seen.values("http_header", name="server", direction="response") == ["nginx"]
@@ -74,7 +90,8 @@ def test_chunked_and_compressed_bodies_are_decoded(read, coding, encode):
 
 
 @pytest.mark.parametrize(
-    ("coding", "wire"), [("gzip", gzip.compress(BODY)[:-12]), ("br", b"\xff" * 9), ("sdch", b"x")]
+    ("coding", "wire"),
+    [("gzip", gzip.compress(BODY, mtime=0)[:-12]), ("br", b"\xff" * 9), ("sdch", b"x")],
 )
 def test_a_body_that_does_not_decode_is_counted_and_gets_no_hash(read, coding, wire):
     seen = read(Capture().http(get("/f"), response(wire, Content_Encoding=coding)))
@@ -152,8 +169,11 @@ def test_json_fields_keep_their_path_and_spelling(read):
     seen = read(Capture().http(post(body, FORM), response(b'{"token": "t"}')))
     sent = {f.about["json_path"]: f.value for f in seen.find("http_field", direction="request")}
     assert sent == {
-        **{"user.phones[0]": "1", "user.phones[1]": "2"},
-        **{"user.price": "1.50", "user.ok": "true", "u": "a/😀"},
+        "user.phones[0]": "1",
+        "user.phones[1]": "2",
+        "user.price": "1.50",
+        "user.ok": "true",
+        "u": "a/😀",
     }
     assert fields(seen, direction="response", path="/send") == [("token", "t")]
     assert seen.reveals("a/😀")
@@ -198,6 +218,13 @@ def test_a_hand_made_request_is_read(read):
     assert seen.values("http_header") == ["one two"]
     assert fields(seen) == [("id", "7")]
     assert not seen.values("domain")
+
+
+def test_a_request_cut_before_its_host_is_given_no_url(read):
+    seen = read(Capture().http(get("/a")[:-17]))
+    assert seen.values("http_request", headers_cut=True) == ["/a"]
+    assert not seen.values("url")
+    assert "headers do not end" in seen.causes
 
 
 def test_bytes_between_messages_are_counted(read):

@@ -148,6 +148,11 @@ def _value(message: _Message, raw: bytes, kind: str, start: int, end: int) -> st
         if kind == "SOA":
             message.texts.append(_name(raw, at)[0])
         return name.lower() or "."
+    if kind == "NAPTR":  # a name follows two numbers and three strings
+        at = start + 4
+        for _ in range(3):
+            at += 1 + raw[at]
+        return _host(message, raw, at)[0].lower() or "."
     if kind in ("TXT", "SPF"):
         pieces, at = [], 0
         while at < len(content):

@@ -57,12 +57,13 @@ class Exchange:
             return
         about = self.place | _chosen(request, _REQUEST_KEYS)
         about |= known(query=text(query), content_type=request.headers.media_type)
+        about |= known(headers_cut=request.cut or None)
         first: About = {"end_packet": self.up.packet(request.end - 1)}
         if response:
             about |= self.status | _chosen(response, _RESPONSE_KEYS) | body
             about |= known(response_type=response.headers.media_type)
             first["response_packet"] = response.packet
-        url = str(self.place["url"])
+        url = str(self.place.get("url") or text(request.line[1]))
         record.state("http_request", url, request.packet, self.ends, about, first=first)
 
     def _request(self, request: Message) -> bytes:
@@ -87,6 +88,10 @@ class Exchange:
         if method == "CONNECT":
             scheme, named, path = b"connect", target, b""
         server = text(named) if named else request.headers.first.get("host")
+        if not server and request.cut:  # the Host header may be among those that are missing
+            self.place = {"method": method, "path": text(path)}
+            fields.reveal(self.record, target)
+            return query
         if not server:
             server = authority(self.ends.server, self.ends.server_port).removesuffix(":80")
         whole = target if scheme else b"http://" + server.encode() + target.removeprefix(b"*")
@@ -146,10 +151,12 @@ class Exchange:
         record, packet, kind = self.record, message.packet, message.headers.media_type
         wire = memoryview(stream.content)[message.start : message.end]
         content = record.expand(wire, message.headers.codings, packet)
-        if not content.plain:
-            return {}
-        if content.sound:
+        if content.sound or not content.plain:  # a bomb must not go off again in the stream
             stream.carved.append((message.start, message.end))
+        if not content.plain:
+            if not message.whole:
+                record.skip(NOT_WHOLE, packet)
+            return {}
         whole = message.whole and content.sound
         if kind.startswith("multipart/") and self._multipart(message, content.plain, direction):
             return {}

@@ -51,6 +51,7 @@ class Message:
     start: int  # of its body
     end: int
     whole: bool
+    cut: bool  # its headers do not end
 
 
 def read_headers(block: bytes) -> Headers:
@@ -128,7 +129,13 @@ class Reader:
             if headers.unfolded:
                 self._record.note(headers.unfolded)
             return Message(
-                (line[1], line[2].rstrip()), headers, packet, self.at, self.at, bool(blank)
+                (line[1], line[2].rstrip()),
+                headers,
+                packet,
+                self.at,
+                self.at,
+                bool(blank),
+                not blank,
             )
         return None
 

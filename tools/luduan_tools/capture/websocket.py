@@ -2,8 +2,6 @@
 
 import zlib
 
-import numpy as np
-
 from luduan_tools.capture import fields
 from luduan_tools.capture.record import Record, is_text
 from luduan_tools.capture.streams import Stream
@@ -53,8 +51,8 @@ def _frame(content: bytes, at: int, limit: int) -> tuple[bytes, int] | None:
         return None
     payload = content[start : start + size]
     if masked:
-        key = np.frombuffer(content[start - 4 : start] * (size // 4 + 1), np.uint8, size)
-        payload = (np.frombuffer(payload, np.uint8) ^ key).tobytes()
+        key = (content[start - 4 : start] * (size // 4 + 1))[:size]
+        payload = (int.from_bytes(payload) ^ int.from_bytes(key)).to_bytes(size)
     return payload, start + size
 
 
