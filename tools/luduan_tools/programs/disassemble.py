@@ -15,6 +15,7 @@ from luduan_tools.programs.unterminated import string_spans
 
 _NARROW = re.compile(rb"(?:[\t\n\r -~]|[\xc2-\xef][\x80-\xbf]{1,2}){2,}(?=\0|\Z)")
 _WIDE = re.compile(rb"(?:[\t\n\r -~]\0){2,}")
+_UNDELIMITED = re.compile(rb"[ -~]{8,48}")
 _SPELLED = re.compile(r"(?:0x|sub_)([0-9a-f]{1,16})", re.IGNORECASE)
 _SHOWN = 256
 
@@ -102,11 +103,11 @@ def _string_at(image: Image, address: int, delimited: dict[int, int]) -> str | N
     if offset is None or (address < image.base + 64):
         return None
     content = image.read(address, _SHOWN)
-    if offset in delimited:
+    if delimited.get(offset, 0) > 3 or (offset in delimited and b"\0" not in content[:8]):
         return text(content[: delimited[offset]]) + "…" * (delimited[offset] > _SHOWN)
+    if delimited:  # in a Go or Rust program, text of unknown length runs into its neighbours
+        return text(found[0]) + "…" if (found := _UNDELIMITED.match(content)) else None
     for pattern, decode in ((_NARROW, text), (_WIDE, wide_text)):
         if found := pattern.match(content):
-            # In a Go or Rust program, text of unknown length may run into its neighbours.
-            doubtful = found.end() == _SHOWN or (delimited and decode is text)
-            return decode(found[0][:64] if delimited else found[0]) + "…" * bool(doubtful)
+            return decode(found[0]) + "…" * (found.end() == _SHOWN)
     return None
