@@ -145,7 +145,7 @@ def _needs_reader(blob: bytes) -> bool:
 
 
 def _first_archive(blob: bytes) -> int:
-    found = [place for kind, _, _ in INSIDE if (place := next(inside(blob, kind), 0))]
+    found = [place for kind in INSIDE if (place := next(inside(blob, kind), 0))]
     if header := LOCAL_HEADER.search(blob):
         found.append(header.start())
     return min(found, default=0)

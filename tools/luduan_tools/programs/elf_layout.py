@@ -71,6 +71,8 @@ class Elf(Mapped):
         if count == _EXTENDED and self.section_headers:
             count = self.section_headers[0].info
         self.program_headers = self._program_headers(at_programs, count)
+        if len(self.program_headers) < count:
+            raise Damaged(self.truncation(self._end))
         sections = self._sections(fields[10])
         loads = [header for header in self.program_headers if header.type == PT_LOAD]
         segments = [

@@ -97,8 +97,6 @@ class Linking:
         elf, entries = self.elf, list[tuple[int, int]]()
         header = next((h for h in elf.program_headers if h.type == PT_DYNAMIC), None)
         if header is None:
-            if elf.truncated and not elf.segments:
-                raise Damaged("the program headers are past the end of the file")
             return entries
         table, width = elf.content(header), elf.bits // 4
         for entry in struct.iter_unpack(

@@ -11,6 +11,7 @@ from luduan_tools.programs.mapped import Mapped, whole
 Readers = dict[str, Callable[[], Any]]
 
 _MAX_ANOMALIES = 20
+_UNPROVEN_IF_CUT = [Fact(name, None) for name in ("overlay", "packer", "go")]
 _TELLING = 1024  # the entropy of fewer bytes says little
 
 
@@ -28,6 +29,8 @@ def program_facts(
     if program.truncated:
         yield Skipped(program.truncated)
     items = list(read_facts(readers))
+    if program.truncated:
+        items = [item for item in items if item not in _UNPROVEN_IF_CUT]
     yield from items
     facts = dict(item for item in items if isinstance(item, Fact))
     found = chain(_odd_layout(program, facts), oddities(facts))

@@ -131,7 +131,7 @@ class Mapped:
         return offset if offset < len(self.data) else None
 
     def address_of(self, offset: int) -> int | None:
-        for segment in self.segments:
+        for segment in reversed(self.segments):  # the page of headers may overlap a section
             if 0 <= offset - segment.offset < segment.size:
                 return segment.address + offset - segment.offset
         return None

@@ -19,6 +19,7 @@ from luduan_tools.programs.operands import Numbers
 from luduan_tools.programs.pe import layout
 
 _RUST_MARKS = (b"/rustc/", b"called `Option::unwrap()`")
+_FAR = 1 << 62  # past the addresses of any user program, and within a signed number
 _MAX_LENGTH = 1 << 20
 _NEAR_BYTES = np.arange(-24, 40)
 _NEAR_WORDS = np.arange(-5, 8)
@@ -44,7 +45,9 @@ def string_spans(data: bytes) -> list[tuple[int, int]]:
     """The offset and length of each, in order and apart. Other programs have none."""
     language = whole("", lambda: _language(data))
     image = load(data) if isinstance(language, str) else None
-    if not isinstance(image, Image) or image.segments[-1].address >= 1 << 62:
+    if not isinstance(image, Image):
+        return []
+    if any(piece.address >= _FAR for piece in image.segments + image.sections):
         return []
     pairs = _GO_PAIRS if language == "go" else _SYSTEM_V_PAIRS
     if language == "rust" and image.format == "pe":
@@ -77,7 +80,7 @@ def _language(data: bytes) -> str | None:
 
 class _Text:
     def __init__(self, content: bytes, address: int) -> None:
-        self.address = address & (1 << 62) - 1
+        self.address = address
         self._control = _CONTROL[np.frombuffer(content + b"\0", np.uint8)]
         self._ends = np.flatnonzero(self._control[1:] > self._control[:-1]) + 1 + self.address
 
@@ -211,7 +214,7 @@ def _delimit(
     lengths = np.concatenate([stated[1], *(found.lengths for found in loads)])
     sure = (lengths > 0) & (lengths <= text.room(starts))
     edges = np.concatenate(
-        (starts[len(stated[0]) :], starts[sure], (starts + lengths)[sure], [1 << 62])
+        (starts[len(stated[0]) :], starts[sure], (starts + lengths)[sure], [_FAR])
     )
     edges.sort()
     spans = [(starts[sure], lengths[sure])]
@@ -224,7 +227,7 @@ def _delimit(
     order = np.lexsort((lengths, starts))
     starts, lengths = starts[order], lengths[order]
     # A span that runs into the next one is in doubt. Of the rest at one start, the longest stays.
-    following = np.append(starts, 1 << 62)[np.searchsorted(starts, starts, "right")]
+    following = np.append(starts, _FAR)[np.searchsorted(starts, starts, "right")]
     apart = starts + lengths <= following
     starts, lengths = starts[apart], lengths[apart]
     last = np.diff(starts, append=-1) != 0

@@ -46,7 +46,7 @@ class Pe(Mapped):
 
     def __init__(self, data: bytes) -> None:
         if not is_pe(data):
-            raise Damaged("there is no PE signature")
+            raise Damaged("there is no PE signature: it is truncated, wiped, or a DOS program")
         self.data = data
         self.header = _header_offset(data)
         optional = self.header + 24
@@ -68,6 +68,8 @@ class Pe(Mapped):
         raw = data[table : table + 8 * listed].ljust(128, b"\0")
         self.directories: list[tuple[int, int]] = list(struct.iter_unpack("<II", raw))
         self._table_end = optional + coff[5] + 40 * count
+        if cut := self.truncation(max(self._table_end, table + 8 * listed)):
+            raise Damaged(cut)
         sections = self._sections(data[optional + coff[5] : self._table_end])
         first = min((section.address for section in sections), default=len(data))
         headers = Section(
@@ -83,7 +85,7 @@ class Pe(Mapped):
     def _sections(self, table: bytes) -> list[Section]:
         sections = []
         self._stored_end = self._table_end
-        for row in struct.iter_unpack("<8sIIII12xI", table[: len(table) // 40 * 40]):
+        for row in struct.iter_unpack("<8sIIII12xI", table):
             name, virtual_size, address, size, offset, flags = row
             if not any(row[1:]) and not any(name):
                 break

@@ -22,7 +22,7 @@ class Library(NamedTuple):
     name: str
     slots: int  # the address of the first function's slot
     functions: list[str]  # names, or "#ordinal"
-    regular: bool  # its lookup table and its slots are equally long
+    regular: bool  # its two tables are equally long, and only ordinals have a "#"
 
 
 class Export(NamedTuple):
@@ -39,8 +39,11 @@ def imports(pe: Pe) -> Iterator[Library]:
             return
         thunks = pe.pointers(slots)
         named = pe.pointers(lookup) if lookup and pe.segment_at(lookup) else []
-        regular = len(named) in (0, len(thunks))
-        yield Library(pe.string(name), slots, _functions(pe, named or thunks), regular)
+        regular, thunks = len(named) in (0, len(thunks)), named or thunks
+        functions = _functions(pe, thunks)
+        if marked := "".join(functions).count("#"):
+            regular &= marked == sum(thunk >> pe.bits - 1 for thunk in thunks)
+        yield Library(pe.string(name), slots, functions, regular)
         address += 20
 
 

@@ -14,7 +14,7 @@ from luduan_tools.programs.facts import program_facts
 from luduan_tools.programs.mapped import Damaged, whole
 from luduan_tools.programs.pe import linking, origin
 from luduan_tools.programs.pe.embedded import packer
-from luduan_tools.programs.pe.layout import Pe, is_pe, parse
+from luduan_tools.programs.pe.layout import Pe, parse
 from luduan_tools.programs.pe.resources import resources, version_info
 from luduan_tools.programs.pe.signer import signer
 
@@ -34,7 +34,7 @@ class Params(Frozen):
 
 
 def run(data: bytes, params: Params) -> Iterator[Item]:
-    if not is_pe(data):
+    if not data.startswith(b"MZ"):
         yield NotApplicable("not a PE file")
         return
     pe = whole("headers", lambda: parse(data))
