@@ -20,8 +20,8 @@ class Launched:
 def launch(confined: bool, modules: Iterable[str] = ()) -> Launched:
     """Start a zygote with an empty environment, and have it import `modules` meanwhile."""
     ours, theirs = socket.socketpair()
-    # The zygote finds the packages that this process does, and nothing in the working folder.
-    paths = [path for path in sys.path[not sys.flags.safe_path :] if path]
+    # The zygote finds the packages that this process does, but for those in the working folder.
+    paths = [path for path in sys.path if path.startswith("/")]
     start = (
         f"import sys, runpy; sys.path[:] = {paths!r};"
         f"runpy.run_module('{__package__}.zygote', run_name='__main__')"
