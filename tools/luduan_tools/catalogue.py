@@ -50,10 +50,13 @@ _TOOLS = (
     Tool("capture", "capture.traffic", "structure", "Packets, DNS, HTTP, TLS names and FTP logins", _CAPTURES, mandatory=True),
     Tool("emulate", "emulation.emulate", "run-time", "Emulate native code; report the values that reach APIs", _NATIVE, heavy=True),
     Tool("evaluate", "android.evaluate", "run-time", "Evaluate Dalvik code; report the values that reach APIs", _DALVIK, heavy=True),
+    Tool("floss", "outside.floss", "outside", "Strings that FLOSS decodes, if it is installed; leads only", ("pe",), heavy=True),
+    Tool("capa", "outside.capa", "outside", "Capabilities that capa sees, if it is installed; leads only", (*_PE, "elf"), heavy=True),
 )
 # fmt: on
 
 CATALOGUE = {tool.name: tool for tool in _TOOLS}
+OUTSIDE = frozenset(tool.name for tool in _TOOLS if tool.family == "outside")  # optional programs
 
 
 def module_of(tool: Tool) -> str:

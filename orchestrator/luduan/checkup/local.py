@@ -1,5 +1,6 @@
 """Checks of this machine: the sandbox, the tools, the rules and the data folder."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,9 +11,11 @@ from luduan.index.store import StoreError, open_store
 from luduan.inputs.files import as_text
 from luduan.jobs.rulesets import load_rules
 from luduan.settings import Settings
+from luduan_tools.catalogue import OUTSIDE
 from luduan_tools.contract.actions import Action, Execution, Request, Result
 from luduan_workers.blobs import Spool
 from luduan_workers.sandbox.handles import SandboxError
+from luduan_workers.sandbox.outside import installed
 from luduan_workers.sandbox.supervisor import Sandbox
 
 _SECCOMP = "Install libseccomp (apt-get install libseccomp2), on a kernel with seccomp filters."
@@ -36,6 +39,16 @@ def check_tools(settings: Settings) -> Iterator[Diagnosis]:
         else:
             yield Diagnosis("sandbox", Health.GOOD, ", ".join(layers))
         yield _check_rules(sandbox, settings)
+
+
+def check_outside(settings: Settings) -> Iterator[Diagnosis]:
+    for name in sorted(OUTSIDE):
+        if not (found := installed(name)):
+            yield Diagnosis(name, Health.UNUSED, f"optional; `pip install flare-{name}` adds it")
+        elif shutil.which("bwrap"):
+            yield Diagnosis(name, Health.GOOD, found)
+        else:
+            yield Diagnosis(name, Health.POOR, "it needs bubblewrap", "apt-get install bubblewrap")
 
 
 def check_home(settings: Settings) -> Iterator[Diagnosis]:

@@ -18,6 +18,7 @@ def doctor(*, given: Given) -> None:
     checks = (
         local.check_tools,
         local.check_home,
+        local.check_outside,
     )
     for diagnosis in (diagnosis for check in checks for diagnosis in check(chosen)):
         mark = typer.style(f"{diagnosis.health:<4}", fg=_COLOURS.get(diagnosis.health))

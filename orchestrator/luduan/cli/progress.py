@@ -55,6 +55,7 @@ class LiveGap(_Display):
         self._live.update("\n".join(self.lines()), refresh=True)
 
     def ended(self, run: Run) -> None:
+        self.ticked()
         self._live.stop()
 
 

@@ -12,6 +12,7 @@ from luduan.runs.samples import Sample
 from luduan.settings import Settings
 from luduan_tools.contract.actions import MemberRecord
 from luduan_tools.contract.findings import Finding
+from luduan_tools.formats import later_volume
 
 SHOWN_MEMBERS = 3
 
@@ -50,9 +51,17 @@ class Node:
             return StopReason.EXHAUSTED
         return self.examined.reason
 
+    def _later_volume(self) -> str | None:
+        """A piece of a split archive that shows no sign of being one, but for its name."""
+        if self.sample.parts or self.members or self.examined.gap.unresolved:
+            return None
+        return later_volume(self.sample.path, "data" if self.sample.size else "empty")
+
     def settle(self) -> None:
         """A container is no more complete than what it holds."""
         self.gap = self.examined.gap
+        if cause := self._later_volume():
+            self.gap += Gap.of(1, Unmet(requirement="volumes", reason=cause))
         if self.children or self.cut:
             reasons = [self.cut] if self.cut else []
             for child in self.children:

@@ -97,13 +97,18 @@ def test_odd_files_get_one_line_each_and_the_run_goes_on(run, tmp_path):
     assert (lines["empty"].facts["type"], lines["good"].status) == ("empty", "COMPLETE")
 
 
+def test_a_later_volume_of_a_split_archive_is_partial_by_its_name(run):
+    lines = run({"a.7z.002": bytes(range(256)), "a.bin": bytes(range(256))})
+    assert (lines["a.7z.002"].status, lines["a.bin"].status) == ("PARTIAL", "COMPLETE")
+
+
 def test_rules_that_use_a_name_run_once_a_path(run, tmp_path):
     write(
-        tmp_path, {"r.yar": 'rule named { condition: filename == "b.txt" }' + rule("any", "same")}
+        tmp_path, {"r.yar": 'rule named { condition: filename == "b.txt" }' + rule("both", "same")}
     )
     lines = run({"a.txt": "same", "b.txt": "same"}, rules=tmp_path / "r.yar")
     matched = {name: sorted(match.rule for match in line.yara) for name, line in lines.items()}
-    assert matched == {"a.txt": ["any"], "b.txt": ["any", "named"]}
+    assert matched == {"a.txt": ["both"], "b.txt": ["both", "named"]}
 
 
 def test_a_broken_rule_file_is_named_and_leaves_coverage_partial(run, tmp_path):

@@ -22,6 +22,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class _NotLoaded(BaseException):
     """Passes through a tool's own handlers, to ask for a module and a fresh start."""
 
+    def __init__(self, module: str) -> None:
+        self.module = module  # not its text, which a codec's error handling rewrites
+
 
 class _Importer:
     """Stands in for the file system, which the child cannot read."""
@@ -62,7 +65,7 @@ def serve(wire: Wire, data: bytes, assets: Mapping[str, object]) -> None:
             asset = assets[request.action.asset] if request.action.asset else None
             result = invoke(module.decode(), request, data, asset, emit)
         except _NotLoaded as missing:
-            wire.send(Tag.NEED, str(missing).encode())
+            wire.send(Tag.NEED, missing.module.encode())
             return
         wire.send(Tag.RESULT, _serialise(result))
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from luduan_tools.catalogue import CATALOGUE, module_of
+from luduan_tools.catalogue import CATALOGUE, OUTSIDE, module_of
 from luduan_tools.contract.actions import Execution, Request, Result
 from luduan_workers.blobs import Blob, Spool, UnavailableError
 from luduan_workers.sandbox.handles import Child, Needs, PreparationError, Progenitor, Slot
@@ -17,7 +17,7 @@ from luduan_workers.sandbox.wire import ProtocolError, Tag
 
 MAX_RESTARTS = 24  # of one action, each to load a further module
 
-MODULES = {name: module_of(tool) for name, tool in CATALOGUE.items()}
+MODULES = {name: module_of(tool) for name, tool in CATALOGUE.items() if name not in OUTSIDE}
 
 
 class Sandbox:
@@ -80,6 +80,10 @@ class Sandbox:
         self, request: Request, wave: frozenset[str], blobs: Mapping[str, Blob], spool: Spool
     ) -> Reply:
         action = request.action
+        if action.tool in OUTSIDE:
+            from luduan_workers.sandbox.outside import run_outside
+
+            return Reply(run_outside(request, blobs[action.sample]))
         if (module := self._modules.get(action.tool)) is None:
             return _unfinished(Execution.REFUSED, f"there is no tool named {action.tool!r:.60}")
         needs = Needs(wave, {action.asset: module} if action.asset else {})
@@ -123,7 +127,9 @@ class Sandbox:
         try:
             reply = Intake(child.wire, request, spool).take()
         except (EOFError, ConnectionError):
-            return _unfinished(Execution.CRASHED, _death(child.autopsy()), start)
+            if (code := child.autopsy()) is None:
+                raise  # it went with its zygote
+            return _unfinished(Execution.CRASHED, _death(code), start)
         except TimeoutError:
             child.end()
             cause = f"stopped after {request.timeout:.3g} s; raise --timeout"
@@ -164,7 +170,7 @@ def _unfinished(execution: Execution, cause: str, start: float | None = None) ->
     return Reply(Result.unfinished(execution, cause, seconds))
 
 
-def _death(code: int | None) -> str:
-    if code is not None and code < 0:
+def _death(code: int) -> str:
+    if code < 0:
         return f"the tool died: {signal.strsignal(-code)}"
     return "the tool died without a reply"
