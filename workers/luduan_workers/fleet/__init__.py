@@ -1,0 +1,1 @@
+"""The Celery worker, and the protocol that it speaks with orchestrators over Redis."""

@@ -1,0 +1,140 @@
+"""The Celery app. Leases do the recovering, so Celery is told to keep no copy of any task."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from queue import Empty
+from typing import Any
+
+from celery import Celery
+from celery.app.trace import setup_worker_optimizations
+from celery.worker import WorkController, state
+from celery.worker.consumer import Consumer
+from kombu.entity import Queue
+from kombu.transport import redis as transport
+
+from luduan_workers.fleet.connection import parameters
+from luduan_workers.fleet.layout import BEAT
+from luduan_workers.fleet.logs import log
+from luduan_workers.fleet.messages import MAX_TICKET, TASK, Ticket
+from luduan_workers.fleet.slots import SlotPool, Slots
+
+POLL = 0.5  # seconds that one request for a task may block
+
+
+def consume(
+    url: str,
+    name: str,
+    queues: Sequence[str],
+    slots: Slots,
+    perform: Callable[[Ticket | None, bool], None],
+) -> int:
+    """Run tasks from `queues`, the first before the others, until `stop`. Gives an exit status."""
+    for library in ("celery", "kombu"):  # they would quote tasks, and so passwords
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    app = Celery("luduan", fixups=[])
+    app.slots = slots
+    app.conf.update(
+        broker_url="redis://",  # the transport has the real one, so Celery can never print it
+        broker_transport=_transport(url, slots),
+        broker_transport_options={
+            "ack_emulation": False,
+            "queue_order_strategy": "priority",
+            "priority_steps": [0],
+            "polling_interval": POLL,
+            "health_check_interval": 2,
+        },
+        broker_channel_error_retry=True,
+        broker_connection_retry_on_startup=True,
+        accept_content=["json"],
+        task_queues=[Queue(queue, no_declare=True) for queue in queues],
+        task_default_queue=queues[0],
+        task_acks_late=True,
+        task_ignore_result=True,
+        worker_prefetch_multiplier=0,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,
+        worker_enable_remote_control=False,
+        worker_disable_rate_limits=True,
+    )
+
+    @app.task(name=TASK, shared=False, typing=False)  # type: ignore[untyped-decorator]
+    def action(ticket: Ticket | None, lead: bool) -> None:
+        perform(ticket, lead)
+
+    app.finalize()
+    for other in set(app.tasks) - {TASK}:  # Celery's own, such as chords and maps
+        del app.tasks[other]
+    setup_worker_optimizations(app, name)
+    worker = WorkController(
+        app=app,
+        hostname=name,
+        pool_cls=SlotPool,
+        consumer_cls=_Consumer,
+        concurrency=slots.count,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+def stop() -> None:
+    state.should_stop = 0
+
+
+class _Consumer(Consumer):  # type: ignore[misc]
+    def ensure_connected(self, connection: Any) -> Any:
+        """Celery would wait ever longer between tries, up to half a minute."""
+        return connection.ensure_connection(
+            interval_start=BEAT, interval_step=0, callback=state.maybe_shutdown
+        )
+
+    def on_connection_error_after_connected(self, error: Exception) -> None:
+        """Tasks under way go on: their answers do not use this connection."""
+        connection, self.connection = self.connection, None  # type: ignore[has-type]
+        connection.collect()
+        time.sleep(BEAT / 2)
+
+    def on_unknown_task(self, body: object, message: Any, error: Exception) -> None:
+        _discard(message)
+
+    def on_unknown_message(self, body: object, message: Any) -> None:
+        _discard(message)
+
+
+def _discard(message: Any = None) -> None:
+    log(logging.WARNING, "malformed task discarded")
+    if message:
+        message.ack()
+
+
+def _transport(url: str, slots: Slots) -> type:
+    given = parameters(url)
+
+    class Channel(transport.Channel):
+        connection_class = given.pop("connection_class")
+        do_restore = False
+
+        def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
+            """kombu's own reading of a rediss:// URL would check no certificate."""
+            return {**super()._connparams(asynchronous), **given, "health_check_interval": 0}
+
+        def _brpop_start(self, timeout: float | None = None) -> None:
+            if slots.have_room:
+                super()._brpop_start(timeout)
+
+        def _brpop_read(self, **options: Any) -> Any:
+            try:
+                return super()._brpop_read(**options)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                _discard()
+                raise Empty from None
+
+        def decode_body(self, body: str, encoding: str | None = None) -> Any:
+            if len(body) > MAX_TICKET:
+                raise ValueError("a task over the size limit")
+            return super().decode_body(body, encoding)
+
+    return type("Transport", (transport.Transport,), {"Channel": Channel})
