@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
 from pydantic import ByteSize, Field, SecretStr, ValidationError, ValidationInfo, field_validator
@@ -24,6 +24,13 @@ class Settings(BaseSettings):
     jobs: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), gt=0, le=1024)
     no_sandbox: bool = False
     strict: bool = False
+
+    store: SecretStr | None = None
+    only: Literal["light", "heavy"] | None = None
+    cache_size: Size = ByteSize(1 << 30)
+    metrics_port: int | None = Field(default=None, gt=0, lt=1 << 16)
+    metrics_host: str = "127.0.0.1"
+    log: Literal["debug", "info", "warning", "error"] | None = None
 
     rules: Annotated[tuple[Path, ...], NoDecode] = ()
     password: Annotated[tuple[SecretStr, ...], NoDecode] = ()

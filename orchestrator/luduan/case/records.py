@@ -47,7 +47,7 @@ class Source(StrEnum):
     LIVE = "live"
     INDEX = "index"
     JOURNAL = "journal"  # an earlier attempt at this run
-    SHARED = "shared"  # another question of this run
+    SHARED = "shared"  # another question of this run, or another run that had it under way
     GATE = "gate"  # the gate refused it, or handed back the case's own earlier result
 
 

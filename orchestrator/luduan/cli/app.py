@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from luduan.cli import bulk, doctor, index, runs
+from luduan.cli import bulk, doctor, index, runs, worker
 from luduan.cli.options import command
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ command(app, bulk.hunt)
 command(app, runs.report)
 command(app, runs.extract)
 
+command(app, worker.worker)
 command(app, doctor.doctor)
 app.add_typer(index.app, name="index")
 

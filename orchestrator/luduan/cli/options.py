@@ -26,6 +26,12 @@ _SETTINGS: dict[str, tuple[Any, str | None, str]] = {
     "rules": (list[Path], "PATH", "A YARA file or folder. Repeatable."),
     "password": (list[str], "TEXT", "For archives, after the usual ones. Repeatable; not stored."),
     "redis": (str, "URL", "Use the workers and the index on this Redis."),
+    "store": (str, "URL", "A folder or s3://BUCKET that workers share, for large samples."),
+    "only": (str, "light|heavy", "Take only these tools' tasks. [default: both]"),
+    "cache_size": (str, "SIZE", "Samples and rules kept on disk. [default: 1GiB]"),
+    "metrics_port": (int, "P", "Serve Prometheus metrics on this port."),
+    "metrics_host": (str, "HOST", "The address to serve them on. [default: 127.0.0.1]"),
+    "log": (str, "LEVEL", "JSON logs on standard error: debug, info, warning or error."),
     "fresh": (bool, None, "Ignore the no-match index."),
     "strict": (bool, None, "Exit 3 unless everything is COMPLETE."),
     "max_actions": (int, "N", "A hard cap on the actions of one case."),
@@ -40,8 +46,19 @@ _SETTINGS: dict[str, tuple[Any, str | None, str]] = {
 _SHORT = {"output": ["-o"], "jobs": ["-j"]}
 
 LIMITS = ("max_size", "max_depth", "max_members", "max_member_size", "max_expanded")
-ANALYSIS = ("jobs", "rules", "password", "redis", "fresh", "max_actions", "timeout", *LIMITS)
-RUN = ("output", "strict", *ANALYSIS, "no_sandbox")
+ANALYSIS = (
+    "jobs",
+    "rules",
+    "password",
+    "redis",
+    "store",
+    "fresh",
+    "max_actions",
+    "timeout",
+    *LIMITS,
+)
+MONITORING = ("metrics_port", "metrics_host", "log")
+RUN = ("output", "strict", *ANALYSIS, *MONITORING, "no_sandbox")
 
 
 def settings(*names: str) -> Callable[[F], F]:

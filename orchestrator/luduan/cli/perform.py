@@ -15,6 +15,7 @@ from luduan.errors import LuduanError
 from luduan.inputs.files import as_text
 from luduan.jobs import Job
 from luduan.jobs.perform import perform
+from luduan.metrics.monitoring import monitoring
 from luduan.report.escape import visible
 from luduan.report.text import TextReport
 from luduan.runs.lines import as_line
@@ -66,7 +67,8 @@ def carry_out(job: Job, settings: Settings, launched: Launched | None, json: boo
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         await perform(job, settings, watchers, launched=launched)
 
-    with suppress(KeyboardInterrupt, asyncio.CancelledError):
+    with suppress(KeyboardInterrupt, asyncio.CancelledError), monitoring(settings) as monitors:
+        watchers += monitors
         asyncio.run(work())
     if not (run := closing.run):
         raise LuduanError("Stopped before the run began.")

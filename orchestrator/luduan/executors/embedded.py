@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from enum import IntEnum
@@ -10,6 +11,8 @@ from itertools import count
 from queue import PriorityQueue
 
 from luduan.errors import LuduanError
+from luduan.executors import Caller, Load
+from luduan_tools.catalogue import OUTSIDE
 from luduan_tools.contract.actions import Request
 from luduan_workers.blobs import Blob, Spool
 from luduan_workers.sandbox.handles import SandboxError
@@ -45,11 +48,14 @@ class EmbeddedExecutor:
             ) from None
 
     async def run(
-        self, requests: Sequence[Request], blobs: Mapping[str, Blob], spool: Spool
+        self, requests: Sequence[Request], blobs: Mapping[str, Blob], spool: Spool, caller: Caller
     ) -> list[Reply]:
         done: Future[list[Reply]] = Future()
+        queued = begun = time.monotonic()
 
         def wave() -> None:
+            nonlocal begun
+            begun = time.monotonic()
             if done.set_running_or_notify_cancel():
                 try:
                     done.set_result(self._sandbox.run(requests, blobs, spool))
@@ -59,7 +65,19 @@ class EmbeddedExecutor:
         sample = requests[0].action.sample
         self._put(_Rank.FOLLOW_UP if sample in self._begun else _Rank.NEW_SAMPLE, wave)
         self._begun.add(sample)
-        return await asyncio.wrap_future(done)
+        replies = await asyncio.wrap_future(done)
+        caller.waited(begun - queued)
+        return replies
+
+    def offers(self, tool: str) -> bool:
+        if tool not in OUTSIDE:
+            return True
+        from luduan_workers.sandbox.outside import installed
+
+        return installed(tool) is not None
+
+    def load(self) -> Load:
+        return Load(1, self.capacity, {"embedded": self._queue.qsize()})
 
     def release(self, sample: str) -> None:
         if sample in self._begun:

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from luduan.case.events import Dispatch, Finished
 from luduan.case.records import Source
-from luduan.executors import Executor
+from luduan.executors import Caller, Executor, Joined
 from luduan.index.assets import Assets
-from luduan.index.keys import Keys
 from luduan.index.nomatch import Miss, NoMatchIndex, Remainder
 from luduan.runs.journal import EarlierResults
 from luduan.runs.samples import Sample
@@ -16,6 +15,7 @@ from luduan_tools.catalogue import CATALOGUE
 from luduan_tools.contract.actions import Action, Coverage, Execution, Request, Result
 from luduan_tools.contract.findings import Finding
 from luduan_workers.blobs import Blob, UnavailableError
+from luduan_workers.sandbox.intake import Reply
 
 _NOTHING_FOUND = Result(execution=Execution.COMPLETED, coverage=Coverage.FULL)
 
@@ -28,11 +28,11 @@ class Dispatcher:
         settings: Settings,
         executor: Executor,
         index: NoMatchIndex,
-        keys: Keys,
+        caller: Caller,
         assets: Assets,
         earlier: EarlierResults,
     ) -> None:
-        self._executor, self._index, self._keys, self._assets = executor, index, keys, assets
+        self._executor, self._index, self._caller, self._assets = executor, index, caller, assets
         self._earlier, self._passwords, self._timeout = (
             earlier,
             settings.passwords,
@@ -42,7 +42,7 @@ class Dispatcher:
 
     async def resolve(self, wave: Sequence[Dispatch], samples: Mapping[str, Sample]) -> list[Keyed]:
         """Each action's key and result, in the wave's order."""
-        keys = [self._keys.action(dispatch.action) for dispatch in wave]
+        keys = [self._caller.key(dispatch.action) for dispatch in wave]
         events: dict[int, Finished] = {}
         live: dict[str, dict[int, tuple[Request, Remainder | None]]] = {}
         for position, (dispatch, key) in enumerate(zip(wave, keys, strict=True)):
@@ -80,15 +80,18 @@ class Dispatcher:
 
     async def execute(self, sample: Sample, requests: Sequence[Request]) -> list[Result]:
         """Run requests in a sandbox, whatever the index or journal holds."""
+        return [reply.result for reply in await self._execute(sample, requests)]
+
+    async def _execute(self, sample: Sample, requests: Sequence[Request]) -> list[Reply]:
         try:
             blobs = {sample.sha256: await self.blob(sample)}
         except UnavailableError as error:
-            return [Result.unfinished(Execution.FAILED, str(error))] * len(requests)
+            return [Reply(Result.unfinished(Execution.FAILED, str(error)))] * len(requests)
         blobs |= {a: self._assets.blobs[a] for request in requests if (a := request.action.asset)}
-        replies = await self._executor.run(requests, blobs, sample.spool)
+        replies = await self._executor.run(requests, blobs, sample.spool, self._caller)
         for reply in replies:
             sample.member_blobs |= reply.blobs
-        return [reply.result for reply in replies]
+        return replies
 
     def _known(self, action: Action, key: str) -> Finished | Remainder | None:
         if self.shared and (result := self.shared.get(key)):
@@ -115,15 +118,17 @@ class Dispatcher:
         requests: Mapping[int, tuple[Request, Remainder | None]],
         events: dict[int, Finished],
     ) -> None:
-        results = await self.execute(sample, [request for request, _ in requests.values()])
-        for (position, (_, search)), result in zip(requests.items(), results, strict=True):
+        replies = await self._execute(sample, [request for request, _ in requests.values()])
+        for (position, (_, search)), reply in zip(requests.items(), replies, strict=True):
+            result = reply.result
             if search:
                 self._index.remember(search, result)
                 if search.new_terms is not None and len(result.findings) > 1:
                     # The order of hits must not depend on which terms the index spared.
                     findings = tuple(sorted(result.findings, key=_place))
                     result = result.model_copy(update={"findings": findings})
-            events[position] = Finished(result=result)
+            source = Source.SHARED if isinstance(reply, Joined) else Source.LIVE
+            events[position] = Finished(result=result, source=source)
 
 
 def _place(hit: Finding) -> tuple[str, int, str, str, str, str]:

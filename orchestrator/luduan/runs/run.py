@@ -12,7 +12,7 @@ from luduan.case.brief import Brief
 from luduan.case.events import Dispatch, Event, Halted, Step, Stop
 from luduan.case.machine import Case
 from luduan.case.records import StopReason
-from luduan.executors import Executor, open_executor
+from luduan.executors import Caller, Executor, open_executor
 from luduan.index.assets import Assets
 from luduan.index.keys import Keys
 from luduan.index.nomatch import NoMatchIndex
@@ -29,6 +29,7 @@ from luduan_tools.fingerprint import fingerprint, parser_versions
 from luduan_workers.sandbox.launch import Launched
 
 TICK = 0.25
+BULK = ("triage", "hunt")
 
 
 class Run:
@@ -47,7 +48,7 @@ class Run:
         self.id = f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.settings = settings
         self.path = settings.output or settings.home / "runs" / self.id
-        self.assets = Assets()
+        self.assets, self.keys = Assets(), Keys(settings.passwords)
         self.summary = Summary(
             run=self.id,
             order=order,
@@ -61,24 +62,31 @@ class Run:
 
     async def __aenter__(self) -> "Run":
         async with AsyncExitStack() as stack:
-            self.executor = self._borrowed or open_executor(
-                self.settings, self.warn, self._launched
-            )
+            self.executor = self._borrowed or open_executor(self.settings, self._launched)
             if not self._borrowed:
                 stack.push_async_callback(self.executor.close)
             self.summary.sandbox = await self.executor.start()
             self._recorder = Recorder(self.path, self.summary)
             self._watchers.insert(0, self._recorder)
             stack.callback(self._recorder.close)
-            store, keys = open_store(self.settings), Keys(self.settings.passwords)
+            store, keys = open_store(self.settings), self.keys
             stack.callback(store.close)
             lifetime, fresh = self.settings.index_days * 86400, self.settings.fresh
             self._index = NoMatchIndex(
                 store, keys, self.assets, self.id, lifetime, fresh, self.warn
             )
             stack.callback(self._index.flush)
+            urgent = self.summary.order.command not in BULK
+            caller = Caller(
+                self.id, urgent, fresh, keys.action, self.warn, self.count, self._waited
+            )
             self.dispatcher = Dispatcher(
-                self.settings, self.executor, self._index, keys, self.assets, self._recorder.earlier
+                self.settings,
+                self.executor,
+                self._index,
+                caller,
+                self.assets,
+                self._recorder.earlier,
             )
             for watcher in self._watchers:
                 watcher.began(self)
@@ -142,6 +150,10 @@ class Run:
     def warn(self, text: str) -> None:
         for watcher in self._watchers:
             watcher.warned(text)
+
+    def _waited(self, seconds: float) -> None:
+        for watcher in self._watchers:
+            watcher.waited(seconds)
 
     def _handle(
         self, case: Case, event: Event, samples: dict[str, Sample], key: str | None = None

@@ -35,7 +35,7 @@ class ActionCounts(BaseModel):
     dispatched: int = 0
     index_hits: int = 0
     resumed: int = 0  # taken from an earlier attempt's journal
-    shared: int = 0  # taken from another question of this run
+    shared: int = 0  # taken from another question, or from a run that had it under way
     turned_away: int = 0  # refused by the gate, or repeated
     seconds: float = 0.0
     seconds_saved: float = 0.0  # by the index

@@ -31,6 +31,9 @@ class Watcher:
     def counted(self, name: str) -> None:
         """Something happened that the summary counts by name, such as a guard firing."""
 
+    def waited(self, seconds: float) -> None:
+        """A wave spent this long in a queue."""
+
     def warned(self, text: str) -> None:
         pass
 

@@ -1,0 +1,1 @@
+"""Runs requests on Celery workers, one task an action, and recovers whatever they lose."""

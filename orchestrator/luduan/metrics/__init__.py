@@ -1,0 +1,1 @@
+"""What an orchestrator tells its operators: Prometheus metrics and structured logs."""
