@@ -1,4 +1,5 @@
 """The Celery app. Leases do the recovering, so Celery is told to keep no copy of any task."""
+# mypy: allow-untyped-calls
 
 import logging
 import time

@@ -112,4 +112,4 @@ class Inbox:
 
     def _transfer(self, work: Callable[[], Any], then: Callable[[Callable[[], Any]], None]) -> None:
         future = asyncio.get_running_loop().run_in_executor(self._threads, work)
-        future.add_done_callback(lambda done: done.cancelled() or then(done.result))
+        future.add_done_callback(lambda done: None if done.cancelled() else then(done.result))
