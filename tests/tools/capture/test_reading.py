@@ -6,7 +6,7 @@ import random
 import pytest
 
 from luduan_tools.archives.unpack import Params
-from luduan_tools.capture import fields, files, flows, hosts, record, traffic
+from luduan_tools.capture import fields, files, flows, hosts, reading, record, traffic
 from luduan_tools.contract import limits
 from luduan_tools.contract.findings import Finding, Member, Skipped
 from tests.support.capture import Capture, chunked, client_hello, dns, request, response
@@ -100,7 +100,7 @@ def many_lookups():
     return capture
 
 
-@pytest.mark.parametrize(("module", "limit"), [(record, "MAX_OF_A_KIND"), (traffic, "MAX_IN_ALL")])
+@pytest.mark.parametrize(("module", "limit"), [(record, "MAX_OF_A_KIND"), (reading, "MAX_IN_ALL")])
 def test_too_many_findings_spare_the_rare_kinds_and_the_members(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 40)
     capture = many_lookups().http(request("POST", "h", "/", b"user=a&pass=b"))

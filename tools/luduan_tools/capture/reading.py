@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from luduan_tools.capture.flows import Flow, Table
 from luduan_tools.capture.network import Network
-from luduan_tools.capture.record import About, Record, authority, known
+from luduan_tools.capture.record import MAX_OF_A_KIND, About, Entry, Record, authority, known
 from luduan_tools.capture.sessions import Sessions
 from luduan_tools.capture.streams import assemble
 from luduan_tools.contract.sharing import per_sample
 
-MAX_LISTED = 100  # conversations among the facts
+MAX_IN_ALL = 60_000  # findings
+MAX_CONVERSATIONS = 100  # among the facts
 
 
 class Capture(NamedTuple):
     record: Record
+    listed: list[tuple[str, Entry]]  # findings with their kinds, in the order of their packets
+    unlisted: list[str]  # the kinds that had too many
     conversation_count: int
     conversations: list[About]
 
@@ -48,9 +51,33 @@ def _read(data: bytes) -> Capture:
     for table in tables:
         _connections(record, table)
     flows = ((flow, table.transport) for table in tables for flow in table.flows)
-    largest = heapq.nlargest(MAX_LISTED, flows, key=lambda each: each[0].size)
-    listed = [_conversation(flow, transport) for flow, transport in largest]
-    return Capture(record, sum(len(table.flows) for table in tables), listed)
+    largest = heapq.nlargest(MAX_CONVERSATIONS, flows, key=lambda each: each[0].size)
+    conversations = [_conversation(flow, transport) for flow, transport in largest]
+    count = sum(len(table.flows) for table in tables)
+    return Capture(record, *_choose(record), count, conversations)
+
+
+def _choose(record: Record) -> tuple[list[tuple[str, Entry]], list[str]]:
+    """Empty the shelves under one limit. Rare kinds are listed whole; the rest get equal parts."""
+    room = MAX_IN_ALL
+    shelves = sorted(record.shelves.items(), key=lambda each: (each[1].weight, str(each[0])))
+    record.shelves.clear()
+    listed: list[tuple[str, Entry]] = []
+    unlisted = []
+    for index, ((kind, direction), shelf) in enumerate(shelves):
+        share, count = room // (len(shelves) - index), 0
+        for entry in sorted(shelf.entries.values(), key=lambda each: each.packet):
+            if share <= 0:
+                break
+            share, room, count = share - entry.weight, room - entry.weight, count + 1
+            listed.append((kind, entry))
+        if shelf.overflowed or count < len(shelf.entries):
+            name = f"{kind} {direction}".strip()
+            unlisted.append(
+                f"only {count:,} {name} findings are listed and counted, under the limits of"
+                f" {MAX_OF_A_KIND:,} a kind and {MAX_IN_ALL:,} in all; split the capture for more"
+            )
+    return sorted(listed, key=lambda each: (each[1].packet, each[0])), unlisted
 
 
 def _conversation(flow: Flow, transport: str) -> About:

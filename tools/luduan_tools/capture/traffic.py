@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+# Loaded now, since loading the opener later would restart the child and lose the parse.
+import luduan_tools.capture.files  # noqa: F401
 from luduan_tools.capture.frames import is_capture
 from luduan_tools.capture.reading import Capture, read
-from luduan_tools.capture.record import MAX_OF_A_KIND, NO_TIME, Entry, Record, known
+from luduan_tools.capture.record import NO_TIME, Entry, Record, known
 from luduan_tools.contract.findings import (
     Basis,
     Fact,
@@ -17,8 +19,6 @@ from luduan_tools.contract.findings import (
     Skipped,
 )
 from luduan_tools.meaning.kinds import INDICATOR_KINDS
-
-MAX_IN_ALL = 75_000
 
 _EPOCH = datetime(1970, 1, 1)
 
@@ -34,7 +34,8 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     capture = read(data)
     yield from _facts(capture)
     yield from map(Skipped, capture.record.causes())
-    yield from _findings(capture.record)
+    yield from map(Skipped, capture.unlisted)
+    yield from (_finding(capture.record, kind, entry) for kind, entry in capture.listed)
 
 
 def _facts(capture: Capture) -> Iterator[Fact]:
@@ -49,29 +50,6 @@ def _facts(capture: Capture) -> Iterator[Fact]:
     yield Fact("protocols", dict(record.protocols.most_common()))
     yield Fact("conversation_count", capture.conversation_count)
     yield Fact("conversations", capture.conversations)
-
-
-def _findings(record: Record) -> Iterator[Item]:
-    """The kinds share one limit. Rare kinds are listed whole, and the rest get equal parts."""
-    room = MAX_IN_ALL
-    shelves = sorted(record.shelves.items(), key=lambda each: (each[1].weight, str(each[0])))
-    listed: list[tuple[str, Entry]] = []
-    for index, ((kind, direction), shelf) in enumerate(shelves):
-        share, count = room // (len(shelves) - index), 0
-        for entry in sorted(shelf.entries.values(), key=lambda each: each.packet):
-            if share <= 0:
-                break
-            share, room, count = share - entry.weight, room - entry.weight, count + 1
-            listed.append((kind, entry))
-        if shelf.overflowed or count < len(shelf.entries):
-            name = f"{kind} {direction}".strip()
-            yield Skipped(
-                f"only {count:,} {name} findings are listed and counted, under"
-                f" the limits of {MAX_OF_A_KIND:,} a kind and {MAX_IN_ALL:,} in all;"
-                " split the capture to list the rest"
-            )
-    listed.sort(key=lambda each: (each[1].packet, each[0]))
-    yield from (_finding(record, kind, entry) for kind, entry in listed)
 
 
 def _finding(record: Record, kind: str, entry: Entry) -> Finding:
