@@ -74,3 +74,16 @@ def test_entries_that_all_share_one_long_name_are_refused(run_tool):
     data = data.replace(data[2048 + 8 : 2048 + 40_000], data[2048 : 2048 + 8] * 4999)
     ran = run_tool("pe", bytes(data))
     assert "imports" not in ran.facts and "overlap" in ran.causes[0]
+
+
+def patched(data, offset, value):
+    return data[:offset] + struct.pack("<Q", value) + data[offset + 8 :]
+
+
+@pytest.mark.parametrize("value", [(1 << 64) - 4096, (1 << 63) + 8])
+def test_offsets_and_addresses_too_large_for_a_machine_integer(value):
+    program = SEEDS["elf-x86-64"]
+    sections = struct.unpack_from("<Q", program, 40)[0]
+    for offset in [*range(64, 400, 8), *range(sections, len(program), 8)]:
+        assert read_everything(patched(program, offset, value))
+    assert read_everything(patched(SEEDS["pe-x86-64"], 64 + 48, value))  # the image base

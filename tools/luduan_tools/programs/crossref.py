@@ -12,7 +12,7 @@ import numpy as np
 
 from luduan_tools.programs import operands
 from luduan_tools.programs.instructions import Decoder, Instruction
-from luduan_tools.programs.mapped import Section
+from luduan_tools.programs.mapped import FAR, Section
 from luduan_tools.programs.operands import Numbers, among
 
 MAX_REFERENCES = 5_000
@@ -20,7 +20,7 @@ _CHUNK = 1 << 20
 # x86 falls into step within a few instructions of any start, except in a table of like entries.
 _RUN_UPS = (96, *range(24, 0, -1))
 _ARM_REACH = 4096  # instructions
-_SIGNLESS = (1 << 62) - 1
+_SIGNLESS = FAR - 1
 
 About = dict[str, str | int | bool]
 Targets = dict[int, About]  # what to say of a reference to each address

@@ -4,7 +4,7 @@ import struct
 from typing import NamedTuple
 
 from luduan_tools.contract.sharing import per_sample
-from luduan_tools.programs.mapped import MAX_NAME, Damaged, Mapped, Section, text, unpack
+from luduan_tools.programs.mapped import FAR, MAX_NAME, Damaged, Mapped, Section, text, unpack
 
 PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE = 1, 2, 3, 4
 PT_GNU_EH_FRAME = 0x6474E550
@@ -77,7 +77,12 @@ class Elf(Mapped):
         loads = [header for header in self.program_headers if header.type == PT_LOAD]
         segments = [
             Section(
-                f"segment {n}", h.offset, h.size, h.address, h.virtual_size, permissions(h.flags)
+                f"segment {n}",
+                min(h.offset, FAR),
+                h.size,
+                h.address,
+                h.virtual_size,
+                permissions(h.flags),
             )
             for n, h in enumerate(loads)
             if h.size or h.virtual_size
@@ -133,7 +138,7 @@ class Elf(Mapped):
         return [
             Section(
                 text(names[h.name : h.name + MAX_NAME // 16].partition(b"\0")[0]),
-                h.offset,
+                min(h.offset, FAR),
                 0 if h.type in (0, SHT_NOBITS) else h.size,
                 h.address,
                 h.size,

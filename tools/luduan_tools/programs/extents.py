@@ -29,7 +29,6 @@ def places(
     Each starts with a literal, which `re` skips to quickly. One pattern of alternatives would be
     several times slower.
     """
-    start = min(start, end)
     return heapq.merge(*(map(re.Match.start, mark.finditer(data, start, end)) for mark in marks))
 
 

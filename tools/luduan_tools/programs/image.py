@@ -133,7 +133,11 @@ class Image(ABC):
     def code(self) -> list[Section]:
         """Whatever can run. Sections are used where they exist, since they leave out more data."""
         pieces = [s for s in self.sections if "x" in s.flags and s.size and self.is_code(s.address)]
-        return self.distinct(pieces or [s for s in self.segments if "x" in s.flags and s.size])
+        pieces = pieces or [s for s in self.segments if "x" in s.flags and s.size]
+        entry = self.entry or 0
+        if not any(0 <= entry - s.address < s.size for s in pieces) and entry:
+            pieces += filter(None, [self.segment_at(entry)])  # it runs, whatever its flags say
+        return self.distinct(pieces)
 
     def distinct(self, pieces: list[Section]) -> list[Section]:
         """These pieces, less any past the point where they add up to twice the file."""

@@ -98,7 +98,9 @@ class Decoder:
             yield instruction
             # An unconditional jump far ahead is a tail call.
             limit = instruction.address + _WINDOW if instruction.operation in _ENDS else end
-            if instruction.jumps and instruction.address > start:
+            if instruction.jumps and (
+                instruction.address > start or instruction.operation not in _ENDS
+            ):
                 reach = max([reach, *(t for t in instruction.targets if t < min(end, limit))])
             if not stated and instruction.operation in _ENDS and reach <= instruction.address:
                 return

@@ -10,6 +10,7 @@ from luduan_tools.contract.findings import Skipped
 T = TypeVar("T")
 
 MAX_NAME = 4096
+FAR = 1 << 62  # past any file or user program, and still a machine integer
 
 
 class Damaged(Exception):
@@ -157,6 +158,8 @@ class Mapped:
         return struct.unpack(form, self.read(address, struct.calcsize(form)))
 
     def array(self, code: str, count: int, address: int) -> tuple[int, ...]:
+        if count > len(self.data):
+            raise Damaged(f"the table at {address:#x} is longer than the file")
         return self.fields(f"{count}{code}", address) if count else ()
 
     def pointers(self, address: int) -> list[int]:

@@ -129,10 +129,11 @@ def _pointers(image: Image, targets: Targets) -> Targets:
         [(place, to) for place, to in image.relocations.items() if to in targets] if targets else []
     )
     width = image.bits // 8
+    wanted = np.array([target % (1 << 64) for target in targets], np.uint64)
     for piece in image.distinct(image.segments) if targets and image.base else ():
         content = image.content(piece)
         values = np.frombuffer(content, f"<u{width}", len(content) // width)
-        index = np.flatnonzero(among(values, np.array(list(targets), np.uint64)))
+        index = np.flatnonzero(among(values, wanted))
         places = (piece.address + width * n for n in index.tolist())
         held += zip(places, values[index].tolist(), strict=True)
-    return {place: targets[to] | {"pointer": place} for place, to in held}
+    return {place: targets[to] | {"pointer": place} for place, to in held if to in targets}

@@ -14,12 +14,11 @@ from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs import elf_layout, go, operands
 from luduan_tools.programs.image import Image
 from luduan_tools.programs.loader import load
-from luduan_tools.programs.mapped import Mapped, Section, whole
+from luduan_tools.programs.mapped import FAR, Mapped, Section, whole
 from luduan_tools.programs.operands import Numbers
 from luduan_tools.programs.pe import layout
 
 _RUST_MARKS = (b"/rustc/", b"called `Option::unwrap()`")
-_FAR = 1 << 62  # past the addresses of any user program, and within a signed number
 _MAX_LENGTH = 1 << 20
 _NEAR_BYTES = np.arange(-24, 40)
 _NEAR_WORDS = np.arange(-5, 8)
@@ -47,7 +46,7 @@ def string_spans(data: bytes) -> list[tuple[int, int]]:
     image = load(data) if isinstance(language, str) else None
     if not isinstance(image, Image):
         return []
-    if any(piece.address >= _FAR for piece in image.segments + image.sections):
+    if any(piece.address >= FAR for piece in image.segments + image.sections):
         return []
     pairs = _GO_PAIRS if language == "go" else _SYSTEM_V_PAIRS
     if language == "rust" and image.format == "pe":
@@ -214,7 +213,7 @@ def _delimit(
     lengths = np.concatenate([stated[1], *(found.lengths for found in loads)])
     sure = (lengths > 0) & (lengths <= text.room(starts))
     edges = np.concatenate(
-        (starts[len(stated[0]) :], starts[sure], (starts + lengths)[sure], [_FAR])
+        (starts[len(stated[0]) :], starts[sure], (starts + lengths)[sure], [FAR])
     )
     edges.sort()
     spans = [(starts[sure], lengths[sure])]
@@ -227,7 +226,7 @@ def _delimit(
     order = np.lexsort((lengths, starts))
     starts, lengths = starts[order], lengths[order]
     # A span that runs into the next one is in doubt. Of the rest at one start, the longest stays.
-    following = np.append(starts, _FAR)[np.searchsorted(starts, starts, "right")]
+    following = np.append(starts, FAR)[np.searchsorted(starts, starts, "right")]
     apart = starts + lengths <= following
     starts, lengths = starts[apart], lengths[apart]
     last = np.diff(starts, append=-1) != 0
