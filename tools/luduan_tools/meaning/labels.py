@@ -8,9 +8,7 @@ from importlib.resources import files
 
 _DATA = tomllib.loads(files("luduan_tools.meaning").joinpath("labels.toml").read_text("utf-8"))
 
-_WORD = re.compile(
-    r"(?i:c2|c&c|rc4|ipv4|b64|base64)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[\u3400-\u9fff]"
-)
+_WORD = re.compile(r"(?i:c2|c&c|rc4|ipv4|b64|base64)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[\u3400-\u9fff]")
 _LONGEST_LABEL = 200
 
 Words = tuple[str, ...]
@@ -43,16 +41,22 @@ _PAIR = re.compile(r"([^=:：]{1,80})(?:=|：|:(?!//|\\))\s*(.+)")
 _ELEMENT = re.compile(r"<([\w.-]{1,80})>([^<>]+)</\1>")
 
 
-def kind_of(label: str, value: str) -> str | None:
-    """The kind that `label` gives a value of this shape, if any."""
+def kinds_for(label: str) -> list[str]:
+    """The kinds that a value under this label could have, the likeliest first."""
     words = _words(label[-_LONGEST_LABEL:])
     while words[-1:] in _FILLER and words[-1:] not in _PHRASES:
         words = words[:-1]
+    kinds = []
     for start in range(max(len(words) - 5, 0), len(words)):
-        for kind in _PHRASES.get(words[start:], ()):
-            if _SHAPES.get(kind, _ANY_SHAPE).fullmatch(value):
-                return None if _rules_out(words[:start], kind) else kind
-    return None
+        found = _PHRASES.get(words[start:], ())
+        kinds += [kind for kind in found if not _rules_out(words[:start], kind)]
+    return list(dict.fromkeys(kinds))
+
+
+def kind_of(label: str, value: str) -> str | None:
+    """The kind that `label` gives a value of this shape, if any."""
+    fitting = (kind for kind in kinds_for(label) if _SHAPES.get(kind, _ANY_SHAPE).fullmatch(value))
+    return next(fitting, None)
 
 
 def _rules_out(words: Words, kind: str) -> bool:

@@ -1,0 +1,166 @@
+"""Compares the worlds of a path: a value is known only if they agree on it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import TypeVar
+
+from luduan_tools.emulation.call import to_bytes, to_text
+from luduan_tools.emulation.explore import Trial
+from luduan_tools.emulation.record import SENT, Run, Use
+from luduan_tools.emulation.runner import Runner
+from luduan_tools.emulation.shapes import HOLE, readable
+from luduan_tools.emulation.steering import ENOUGH
+from luduan_tools.emulation.world import UNINITIALISED, WORLDS, World
+
+Row = TypeVar("Row", str, list[str])
+
+_TOKEN = re.compile(r"""([\s/\\:;,=&?"'|@]+)""")
+_MAX_SOURCES = 16
+
+
+@dataclass(eq=False)
+class Value:
+    """What the worlds of one path gave a call. An unknown one has holes."""
+
+    use: Use
+    known: bool
+    trial: Trial
+    sightings: list[tuple[Run, Use]]
+
+
+def values_of(runner: Runner, trial: Trial) -> Iterator[Value]:
+    groups: dict[object, list[tuple[Run, Use]]] = {}
+    for run in trial.runs:
+        for use in run.uses:
+            about = tuple(pair for pair in use.about if pair[0] != "encoding")
+            groups.setdefault((use.site, use.kind, about), []).append((run, use))
+    for sightings in groups.values():
+        yield from _agree(runner, trial, sightings)
+
+
+def _agree(runner: Runner, trial: Trial, sightings: list[tuple[Run, Use]]) -> Iterator[Value]:
+    reached = len({run for run, _ in sightings})
+    counts = Counter(use for _, use in sightings)
+    needed = max(reached, 2 if len(trial.runs) == WORLDS else ENOUGH)
+    given = _given(trial)
+    clusters: dict[object, list[tuple[Run, Use]]] = {}
+    for run, use in sightings:
+        if use.value in given:
+            key: object = "given"
+        elif counts[use] >= needed:
+            key = use
+        else:
+            # All that a program prints may come from one place, and lines are told by their start.
+            start = (
+                _holed(run.world, use.value).split(" ")[0] if use.kind in ("output", SENT) else ""
+            )
+            key = (
+                start if counts[use] > 1 or start.isalpha() else "",
+                bool(run.world.source_in(use.value)),
+            )
+        clusters.setdefault(key, []).append((run, use))
+    for key, cluster in clusters.items():
+        firsts = {use: run for run, use in reversed(cluster)}
+        # The environment may choose among values that are each fixed.
+        fixed = (
+            isinstance(key, tuple)
+            and not isinstance(key, Use)
+            and not key[1]
+            and all(
+                readable(use)
+                and (counts[use] > 1 or runner.program.stores(run.uses[use], use.value))
+                for use, run in firsts.items()
+            )
+        )
+        if isinstance(key, Use) or fixed:
+            for use in reversed(firsts):
+                yield Value(use, True, trial, [pair for pair in cluster if pair[1] == use])
+        else:
+            texts = [_holed(run.world, use.value) for run, use in cluster]
+            pattern = merged(texts) if len(set(texts)) > 1 or HOLE in texts[0] else HOLE
+            yield Value(cluster[0][1]._replace(value=pattern), False, trial, cluster)
+
+
+def _given(trial: Trial) -> set[str]:
+    """What the script itself put into unknown answers, on which the worlds agree for no reason."""
+    pinned = {pin.draw for pin in trial.script.pins}
+    return {
+        str(int.from_bytes(content, "little")) if bounds else to_text(content.partition(b"\0")[0])
+        for run in trial.runs
+        for key, (_, content, bounds) in run.world.draws.items()
+        if key in pinned
+    }
+
+
+def _holed(world: World, text: str) -> str:
+    drawn = (draw.content for draw in world.draws.values() if not draw.bounds)
+    for content in sorted(drawn, key=len, reverse=True):
+        if len(content) > 3:
+            text = text.replace(content.decode("latin-1"), HOLE)
+    return text
+
+
+def merged(texts: Iterable[str]) -> str:
+    """What the texts have in common, word by word, with a hole for the rest."""
+    rows = [_TOKEN.split(text.replace(HOLE, "\0")) for text in dict.fromkeys(texts)]
+    if all(row[1::2] == rows[0][1::2] for row in rows):
+        text = "".join(_shared(column) for column in zip(*rows, strict=True))
+    else:
+        head = _start(rows)
+        tail = _start([row[len(head) :][::-1] for row in rows])
+        text = "".join([*head, "\0", *tail[::-1]])
+    return (
+        re.sub("\0+", HOLE, text) if text.replace("\0", "").isprintable() or "\n" in text else HOLE
+    )
+
+
+def _start(rows: Sequence[Row]) -> Row:
+    """What all the rows start with."""
+    alike = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
+    return rows[0][: len(list(alike))]
+
+
+def _shared(words: tuple[str, ...]) -> str:
+    if len(set(words)) == 1:
+        return words[0]
+    head = _start(words)
+    tail = _start([word[len(head) :][::-1] for word in words])[::-1]
+    # Numbers can start or end alike by chance.
+    return head.rstrip("0123456789") + "\0" + tail.lstrip("0123456789")
+
+
+class Attribution:
+    """Finds what an unknown value depends on, by changing one source at a time."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self._reruns: dict[tuple[Run, str], Run] = {}
+
+    def of(self, value: Value) -> str:
+        literal = (run.world.source_in(use.value) for run, use in value.sightings)
+        sources = [source for source, count in Counter(literal).items() if source and count > 1]
+        for run, use in [] if sources else value.sightings[:2]:
+            sources = sources or [s for s in self._sources(run) if self._matters(run, use, s)]
+        sources = (
+            sources
+            or [s for run, use in value.sightings if (s := run.world.source_in(use.value))][:1]
+        )
+        text = " and ".join(sources[:3]) or "something that differs from one run to the next"
+        return to_bytes(text).decode(errors="backslashreplace")
+
+    def _sources(self, run: Run) -> list[str]:
+        latest = dict.fromkeys(draw.source for draw in reversed(run.world.draws.values()))
+        return [*list(latest)[:_MAX_SOURCES], UNINITIALISED]
+
+    def _matters(self, run: Run, use: Use, source: str) -> bool:
+        if (run, source) not in self._reruns:
+            if self.runner.spent + run.steps / self.runner.budget > 0.8:
+                return False
+            self._reruns[run, source] = self.runner.run(
+                World(run.world.script, run.world.index, source)
+            )
+        uses = self._reruns[run, source].uses
+        return use not in uses and any(other[:3] == use[:3] for other in uses)

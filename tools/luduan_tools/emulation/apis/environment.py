@@ -1,0 +1,281 @@
+"""The command line, the environment's variables and the clock."""
+
+import re
+import time
+
+from luduan_tools.emulation.apis.files import own_path
+from luduan_tools.emulation.apis.models import Models
+from luduan_tools.emulation.call import U32, Call
+from luduan_tools.emulation.process import Process, Routine, Wait
+from luduan_tools.emulation.world import CLOCK, COMMAND_LINE
+
+MODELS = Models()
+
+_ARGUMENTS = (1, 2, 1, 4, 1, 3, 1, 2)  # argc in each world
+_ALWAYS_SET = frozenset(
+    [
+        "PATH",
+        "HOME",
+        "USER",
+        "PWD",
+        "SHELL",
+        "TEMP",
+        "TMP",
+        "APPDATA",
+        "LOCALAPPDATA",
+        "PROGRAMDATA",
+        "USERPROFILE",
+        "USERNAME",
+        "COMPUTERNAME",
+        "WINDIR",
+        "SYSTEMROOT",
+        "COMSPEC",
+        "PUBLIC",
+        "PROGRAMFILES",
+        "ALLUSERSPROFILE",
+    ]
+)
+_ENVIRONMENT_SITE = 1  # stands for the choice that is made before any call
+_EPOCH_1601 = 11_644_473_600
+
+
+class Variables(dict[str, str]):
+    """Those that the program has set."""
+
+
+def arguments(process: Process) -> list[str]:
+    world = process.world
+    count = world.given(COMMAND_LINE, _ARGUMENTS[world.variant(COMMAND_LINE)], 1, 16, "count")
+    return [own_path(process), *(world.text(COMMAND_LINE, str(n)) for n in range(1, count))]
+
+
+def variables(process: Process) -> list[str]:
+    """For a program that searches its environment itself: one script sets all that it names."""
+    names = ["PATH"]
+    if process.program.own_getenv and process.world.choose(_ENVIRONMENT_SITE):
+        names = process.program.variable_names
+    return [f"{name}={process.world.text(f'the environment variable {name}')}" for name in names]
+
+
+def vector(c: Call, texts: list[str]) -> int:
+    return c.process.store(c.memory.pack([*map(c.new_text, texts), 0]))
+
+
+def _variable(c: Call, name: str) -> str | None:
+    c.use("environment", name)
+    if (value := c.process.state(Variables).get(name)) is not None:
+        return value
+    if name.upper() in _ALWAYS_SET or c.choose():
+        return c.world.text(f"the environment variable {name[:80]}")
+    return None
+
+
+@MODELS.add("getenv ^wgetenv secure_getenv")
+def getenv(c: Call, name: int) -> int:
+    value = _variable(c, c.text(name))
+    return 0 if value is None else c.new_text(value)
+
+
+@MODELS.add("GetEnvironmentVariable*")
+def get_variable(c: Call, name: int, buffer: int, size: U32) -> int:
+    value = _variable(c, c.text(name))
+    if value is None:
+        return c.fail(203)  # ERROR_ENVVAR_NOT_FOUND
+    return c.put_text(buffer, value, size) + (len(value) >= size)
+
+
+@MODELS.add("getenv_s ^wgetenv_s")
+def getenv_s(c: Call, needed: int, buffer: int, size: int, name: int) -> int:
+    value = _variable(c, c.text(name))
+    c.put_text(buffer, value or "", size)
+    c.memory.put(needed, 0 if value is None else len(value) + 1)
+    return 0
+
+
+@MODELS.add("dupenv_s ^wdupenv_s")
+def dupenv_s(c: Call, out: int, size: int, name: int) -> int:
+    c.memory.put(out, address := getenv(c, name))
+    c.memory.put(size, address and len(c.text(address)) + 1)
+    return 0
+
+
+@MODELS.add("setenv SetEnvironmentVariable* putenv_s")
+@MODELS.add("putenv ^wputenv", "name")
+def setenv(c: Call, name: int, value: int) -> int:
+    label, _, joined = c.text(name).partition("=")
+    c.process.state(Variables)[label] = joined or c.text(value)
+    return c.name.startswith("Set")
+
+
+@MODELS.add("ExpandEnvironmentStrings*")
+def expand(c: Call, text: int, buffer: int, size: U32) -> int:
+    expanded = re.sub(r"%(\w+)%", lambda found: _variable(c, found[1]) or found[0], c.text(text))
+    return c.put_text(buffer, expanded, size) + 1
+
+
+@MODELS.add("GetEnvironmentStrings* GetEnvironmentStrings")
+def environment_block(c: Call) -> int:
+    return c.new_text("\0".join(variables(c.process)) + "\0")
+
+
+def command_line(process: Process) -> str:
+    return " ".join(arguments(process))
+
+
+@MODELS.add("GetCommandLine*")
+def get_command_line(c: Call) -> int:
+    return c.new_text(command_line(c.process))
+
+
+@MODELS.add("p__acmdln ^p__wcmdln")
+def command_line_cell(c: Call) -> int:
+    return c.process.store(c.memory.pack([get_command_line(c)]))
+
+
+@MODELS.add("get_narrow_winmain_command_line ^get_wide_winmain_command_line")
+def command_tail(c: Call) -> int:
+    return c.new_text(" ".join(arguments(c.process)[1:]))
+
+
+@MODELS.add("^CommandLineToArgvW")
+def split_command(c: Call, line: int, count: int) -> int:
+    words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', c.text(line))]
+    c.memory.put(count, len(words), 4)
+    return vector(c, words)
+
+
+@MODELS.add("getmainargs ^wgetmainargs")
+def main_arguments(c: Call, count: int, listed: int, environment: int) -> int:
+    words = arguments(c.process)
+    c.memory.put(count, len(words), 4)
+    c.memory.put(listed, vector(c, words))
+    c.memory.put(environment, initial_environment(c))
+    return 0
+
+
+@MODELS.add("get_initial_narrow_environment ^get_initial_wide_environment")
+def initial_environment(c: Call) -> int:
+    return vector(c, variables(c.process))
+
+
+@MODELS.add("p___argc p___argv ^p___wargv")
+def argument_cell(c: Call) -> int:
+    words = arguments(c.process)
+    return c.process.store(c.memory.pack([len(words) if c.name[-1] == "c" else vector(c, words)]))
+
+
+@MODELS.add("getopt getopt_long getopt_long_only", "_ _ options")
+def getopt(c: Call, options: int) -> int:
+    """Each option is given alone, in a script of its own."""
+    letters = re.findall(r"(\w)(:?)", c.text(options))
+    outcome = 0 if c.process.ordinal(c.site) else c.choose(len(letters) + 1)
+    cells = c.process.program.data_symbols
+    c.memory.put(cells.get("optind", 0), 1, 4)
+    if not outcome:
+        return -1
+    letter, takes_value = letters[outcome - 1]
+    if takes_value:
+        c.memory.put(cells.get("optarg", 0), c.new_text(c.world.text(COMMAND_LINE, "option")))
+    return ord(letter)
+
+
+def _tick(c: Call) -> int:
+    """Milliseconds since the run began. A loop that watches the clock sees it speed up."""
+    process = c.process
+    process.elapsed += c.world.variant(CLOCK) % 3 + (1 << min(process.ordinal(c.site) // 4, 30)) - 1
+    return process.elapsed
+
+
+@MODELS.add("GetTickCount GetTickCount64 timeGetTime")
+def uptime(c: Call) -> int:
+    return c.world.number(CLOCK, 60_000, 2_000_000_000, "uptime") + _tick(c)
+
+
+@MODELS.add("clock")
+def processor_time(c: Call) -> int:
+    return c.world.number(CLOCK, 1, 255, "processor") + _tick(c) * (1 if c.windows else 1000)
+
+
+@MODELS.add("QueryPerformanceCounter")
+def counter(c: Call, out: int) -> int:
+    c.memory.put(out, uptime(c) * 10_000 + c.world.number(CLOCK, 0, 9_999, "fraction"), 8)
+    return 1
+
+
+def _now(c: Call) -> int:
+    """Milliseconds since 1970."""
+    seconds = c.world.number(CLOCK, 1_400_000_000, 2_100_000_000, "date")
+    return seconds * 1000 + c.world.number(CLOCK, 0, 499, "milliseconds") + _tick(c)
+
+
+@MODELS.add("time time32")
+def seconds_now(c: Call, out: int) -> int:
+    now = _now(c) // 1000
+    c.memory.put(out, now, 8 if "64" in c.name else 0)
+    return now
+
+
+@MODELS.add("gettimeofday")
+@MODELS.add("clock_gettime", "_ out")
+def time_of_day(c: Call, out: int) -> int:
+    seconds, rest = divmod(_now(c), 1000)
+    scale = 1000 if c.name.endswith("day") else 1_000_000
+    if out:
+        c.write(out, c.memory.pack([seconds, rest * scale + c.world.number(CLOCK, 0, 999, "part")]))
+    return 0
+
+
+@MODELS.add("GetSystemTimeAsFileTime GetSystemTimePreciseAsFileTime")
+def file_time(c: Call, out: int) -> None:
+    fraction = c.world.number(CLOCK, 0, 9_999, "fraction")
+    c.memory.put(out, (_now(c) + _EPOCH_1601 * 1000) * 10_000 + fraction, 8)
+
+
+def _calendar(c: Call, seconds: int) -> list[int]:
+    """Year, month, day, hour, minute, second and weekday, each of which a script can pin."""
+    parts = time.gmtime(seconds % (1 << 33))
+    limits = ((1970, 2300), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 6))
+    fields = zip((*parts[:6], (parts.tm_wday + 1) % 7), limits, strict=True)
+    return [c.world.given(CLOCK, v, *ends, f"field {n}") for n, (v, ends) in enumerate(fields)]
+
+
+@MODELS.add("GetSystemTime GetLocalTime")
+def system_time(c: Call, out: int) -> None:
+    year, month, day, *clock, weekday = _calendar(c, (now := _now(c)) // 1000)
+    c.write(out, c.memory.pack([year, month, weekday, day, *clock, now % 1000], 2))
+
+
+@MODELS.add("localtime gmtime localtime32 gmtime32", "seconds")
+@MODELS.add("localtime_r gmtime_r")
+@MODELS.add("localtime_s gmtime_s localtime64_s gmtime64_s", "out seconds")
+def broken_down(c: Call, seconds: int, out: int) -> int:
+    year, month, day, hour, minute, second, weekday = _calendar(c, c.memory.number(seconds, 4))
+    fields = second, minute, hour, day, month - 1, year - 1900, weekday, (month - 1) * 30 + day, 0
+    c.write(out := out or c.process.cell("struct tm"), c.memory.pack(fields, 4))
+    return 0 if c.name.endswith("_s") else out
+
+
+def pause(c: Call, milliseconds: int) -> Routine:
+    c.process.elapsed += milliseconds
+    c.check_progress()
+    yield Wait()
+    return 0
+
+
+@MODELS.add("Sleep SleepEx _sleep sleep usleep")
+def sleep(c: Call, time: U32) -> Routine:
+    unit, scale = {"sleep": ("seconds", 1000), "usleep": ("microseconds", 0.001)}.get(
+        c.name, ("milliseconds", 1)
+    )
+    if time * scale >= 100 and time != 0xFFFF_FFFF:
+        c.use("interval", str(time), unit=unit)
+    return pause(c, int(time * scale))
+
+
+@MODELS.add("nanosleep")
+@MODELS.add("clock_nanosleep", "_ _ span")
+def nanosleep(c: Call, span: int) -> Routine:
+    seconds, rest = c.memory.number(span), c.memory.number(span + c.word)
+    if seconds and not rest:
+        c.use("interval", str(seconds), unit="seconds")
+    return pause(c, seconds % (1 << 32) * 1000 + rest % (1 << 32) // 1_000_000)

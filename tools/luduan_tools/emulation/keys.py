@@ -1,0 +1,285 @@
+"""Works out a decoder's key from what it read and made, by making the one from the other."""
+
+import base64
+import re
+import struct
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from luduan_tools.emulation.ciphers import Cipher
+from luduan_tools.emulation.trace import Buffer
+
+Bytes = NDArray[np.uint8]
+
+_EVIDENCE = 5  # bytes that must fit a key besides those that gave it
+_MAX_PERIOD = 64
+_MAX_CANDIDATES = 160
+_STANDARD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_ALPHABET = re.compile(rb"(?<![!-~])[!-~]{64,65}(?![!-~])")
+_RC4_DROPS = (0, 256, 512, 768, 1024, 3072)
+_DELTA, _MASK = 0x9E37_79B9, 0xFFFF_FFFF
+_OPERATIONS: dict[str, Callable[[Bytes, Bytes], Bytes]] = {
+    "xor": np.bitwise_xor,
+    "add": np.subtract,
+}
+
+
+class Plain(NamedTuple):
+    """A decoder's output, with what lay around it in memory."""
+
+    content: bytes
+    before: bytes = b""
+    after: bytes = b""
+
+
+class Secret(NamedTuple):
+    kind: str
+    content: bytes
+    number: bool = False  # it is in the code as a constant, and not in memory as bytes
+
+
+class Decoding(NamedTuple):
+    algorithm: str
+    source: bytes
+    secrets: tuple[Secret, ...] = ()
+
+
+def _array(content: bytes) -> Bytes:
+    return np.frombuffer(content, np.uint8)
+
+
+def _xor(one: bytes, other: bytes) -> bytes:
+    size = min(len(one), len(other))
+    return (_array(one[:size]) ^ _array(other[:size])).tobytes()
+
+
+def _places(blob: bytes, part: bytes) -> Iterator[int]:
+    at = blob.find(part)
+    for _ in range(64):
+        if at < 0:
+            return
+        yield at
+        at = blob.find(part, at + 1)
+
+
+class Keys:
+    def __init__(self, buffers: list[Buffer], file: bytes, made: list[bytes], arm: bool) -> None:
+        self.file, self.made = file, made
+        self.arm = arm  # its constants are not whole in its code
+        self.buffers = list(dict.fromkeys(buffer.content for buffer in buffers))
+        self.blob = bytes(8).join(self.buffers)[: 1 << 20]
+
+    def identify(self, plain: Plain) -> Decoding | None:
+        """How this was made from bytes that the run read, if by a known method."""
+        if len(set(plain.content)) < 4:
+            return None
+        tests = (
+            self._periodic,
+            self._coded,
+            self._long_xor,
+            self._rc4,
+            self._tea,
+            self._block,
+            self._chacha,
+        )
+        return next(filter(None, (test(plain) for test in tests)), None)
+
+    def _periodic(self, plain: Plain) -> Decoding | None:
+        """Under a repeating key, bytes one period apart differ as they do in the plain text."""
+        text, blob = _array(plain.content), _array(self.blob)
+        for period in range(1, min(len(text) - _EVIDENCE + 1, len(blob) - 1, _MAX_PERIOD) + 1):
+            for name, undo in _OPERATIONS.items():
+                pattern = undo(text[period:], text[:-period]).tobytes()
+                if len(pattern) - pattern.count(0) < _EVIDENCE - 1:
+                    continue
+                for at in _places(undo(blob[period:], blob[:-period]).tobytes(), pattern):
+                    stream = undo(text, blob[at : at + len(text)]).tobytes()
+                    key = stream[:period]
+                    recased = key in (b" ", b"\xe0") and plain.content.isalpha()
+                    if 4 * key.count(0) <= period and not recased:
+                        return self._phased(name, key, plain, at)
+        return None
+
+    def _phased(self, name: str, key: bytes, plain: Plain, at: int) -> Decoding:
+        """The string may start part of the way through what was decoded, and so through the key."""
+        source = self.blob[at : at + len(plain.content)]
+        for byte, stored in zip(
+            plain.before[::-1], self.blob[max(at - 256, 0) : at][::-1], strict=False
+        ):
+            if (byte ^ stored if name == "xor" else byte - stored & 0xFF) != key[-1]:
+                break
+            key = key[-1:] + key[:-1]
+        negated = bytes(-byte & 0xFF for byte in key)
+        if name == "add" and (negated in self.blob if len(key) > 1 else key[0] > 0x80):
+            name, key = "subtract", negated
+        turns = [key[n:] + key[:n] for n in range(len(key))]
+        held = [t for t in turns if t in self.buffers] or [
+            t for t in turns if len(t) > 2 and t in self.file
+        ]
+        key = held[0] if held else key
+        number = len(key) == 1 or (
+            len(key) in (2, 4, 8) and not key.isalnum() and not self._held(key)
+        )
+        return Decoding(name, source, (Secret("key", key, number),))
+
+    def _held(self, key: bytes) -> bool:
+        return key in self.buffers
+
+    @cached_property
+    def _stored(self) -> list[bytes]:
+        """Short buffers, with first those that the file holds or that are text."""
+        short = [buffer for buffer in self.buffers if len(buffer) <= 256 and len(set(buffer)) > 2]
+        short = [*short, *(part for buffer in short if (part := buffer.partition(b"\0")[0]))]
+        file = self.file[: 4 << 20]
+        ranked = sorted(
+            dict.fromkeys(short[-4000:]),
+            key=lambda buffer: (
+                buffer.count(0) * 4 > len(buffer),
+                not buffer.isalnum() and buffer[:16] not in file,
+                len(buffer),
+            ),
+        )
+        return [buffer for buffer in ranked if len(buffer) > 2]
+
+    def _windows(self, size: int) -> list[bytes]:
+        """Pieces of one size: whole buffers, then their starts and ends, then from within."""
+        long = [b for b in (*self._stored, *self.buffers) if len(b) >= size]
+        found = [b for b in long if len(b) == size] + [b[:size] for b in long]
+        found += [b[-size:] for b in long]
+        found += [b[at : at + size] for b in long for at in range(4, min(len(b) - size, 64), 4)]
+        found += [b.ljust(size, b"\0") for b in self._stored if len(b) < size and b.isalnum()]
+        varied = (piece for piece in dict.fromkeys(found) if len(set(piece)) > min(size // 3, 5))
+        return list(islice(varied, _MAX_CANDIDATES))
+
+    def _long_xor(self, plain: Plain) -> Decoding | None:
+        """A key of text that is too long to be seen repeating."""
+        for key in self._stored[:_MAX_CANDIDATES] if len(plain.content) > _EVIDENCE else ():
+            source = _xor(plain.content, key * (len(plain.content) // len(key) + 1))
+            if re.fullmatch(rb"[ -~]+", key) and source.count(0) < 3 and source in self.blob:
+                whole = re.search(
+                    rb"(?<![ -~])" + re.escape(key) + rb"[ -~]{0,200}(?=\0)", self.file
+                )
+                if whole and not re.fullmatch(rb"[ -~]+", source):
+                    return Decoding("xor", source, (Secret("key", whole[0]),))
+        return None
+
+    @cached_property
+    def _alphabets(self) -> list[bytes]:
+        found = [*_ALPHABET.findall(self.file[: 8 << 20]), *self.made, *self.buffers]
+        return [
+            *dict.fromkeys(a[:64] for a in found if 64 <= len(a) <= 65 and len(set(a[:64])) == 64)
+        ]
+
+    def _coded(self, plain: Plain) -> Decoding | None:
+        whole = plain.content[: len(plain.content) // 3 * 3]
+        if len(whole) < 6:
+            return None
+        digits = base64.b64encode(whole)
+        fitting = [
+            a
+            for a in self._alphabets
+            if digits.translate(bytes.maketrans(_STANDARD, a)) in self.blob
+        ]
+        if fitting:
+            source = digits.translate(bytes.maketrans(_STANDARD, fitting[0]))
+            return Decoding(
+                "base64", source, (Secret("alphabet", fitting[0]),) * (len(fitting) == 1)
+            )
+        hexadecimal = plain.content.hex().encode()
+        forms = ("base64", digits), ("hex", hexadecimal), ("hex", hexadecimal.upper())
+        forms += (("reversal", plain.content[::-1]),)  # type: ignore[assignment]
+        return next((Decoding(name, source) for name, source in forms if source in self.blob), None)
+
+    def _rc4(self, plain: Plain) -> Decoding | None:
+        if len(plain.content) <= _EVIDENCE:
+            return None
+        fitting = []
+        for key in self._stored[: 2 * _MAX_CANDIDATES]:
+            stream = Cipher("rc4", key).apply(bytes(_RC4_DROPS[-1] + 256), False, True) or b""
+            for drop in _RC4_DROPS:
+                source = _xor(plain.content[:256], stream[drop:])
+                if source and source in self.blob:
+                    fitting.append(Decoding("rc4", source, (Secret("key", key),)))
+        # A key that is repeated to fill a buffer works as the key itself does.
+        return min(fitting, key=lambda found: len(found.secrets[0].content), default=None)
+
+    def _tea(self, plain: Plain) -> Decoding | None:
+        block = (plain.content + plain.after)[:8]
+        marks = (
+            struct.pack("<I", constant)
+            for constant in (_DELTA, -_DELTA & _MASK, _DELTA * 32 & _MASK)
+        )
+        if len(block) < 8 or not (any(mark in self.file for mark in marks) or self.arm):
+            return None
+        for key in self._windows(16):
+            for order in "<>":
+                left, right = struct.unpack(f"{order}2I", block)
+                for schedule in dict.fromkeys(struct.unpack(f"{o}4I", key) for o in ("<", order)):
+                    for name, encrypt in (("tea", _tea), ("xtea", _xtea)):
+                        for result in encrypt(left, right, schedule):
+                            if (source := struct.pack(f"{order}2I", *result)) in self.blob:
+                                return Decoding(name, source, (Secret("key", key),))
+        return None
+
+    def _block(self, plain: Plain) -> Decoding | None:
+        """AES. Once the key is right, what is left over in the first block is the IV."""
+        first = (plain.content + plain.after)[:16]
+        blocks = self._windows(16)
+        if len(first) < 16 or not blocks:
+            return None
+        joined, known = b"".join(blocks), {*blocks, bytes(16)}
+        starts = {block[:6] for block in blocks} | {buffer[:6] for buffer in self.buffers}
+        for key in (*blocks, *self._windows(32), *self._windows(24)):
+            secret, cipher = Secret("key", key), Cipher("aes", key, "ecb", pads=False)
+            forward = cipher.apply(first + joined, True, True) or b""
+            if forward[:16] in known or forward[:16] in self.blob:
+                return Decoding("aes", forward[:16], (secret,))
+            chained = _xor(cipher.apply(joined, False, True) or b"", first * len(blocks))
+            counted = _xor(forward[16:], first * len(blocks))
+            for at in range(0, len(joined), 16):
+                if (iv := chained[at : at + 16]) in known:
+                    return Decoding("aes", joined[at : at + 16], (secret, Secret("iv", iv)))
+                if counted[at : at + 6] in starts:
+                    source = counted[at : at + min(len(plain.content), 16)]
+                    return Decoding("aes", source, (secret, Secret("iv", joined[at : at + 16])))
+        return None
+
+    def _chacha(self, plain: Plain) -> Decoding | None:
+        if len(plain.content) <= _EVIDENCE or not (b"nd 3" in self.blob or b"nd 3" in self.file):
+            return None
+        states = [self.blob[at + 16 : at + 64] for at in _places(self.blob, b"expand 32-byte k")]
+        pairs = [(state[:32], state[36:]) for state in states]
+        pairs += [
+            (key, nonce) for key in self._windows(32)[:24] for nonce in self._windows(12)[:24]
+        ]
+        for key, nonce in dict.fromkeys(pairs):
+            stream = Cipher("chacha20", key, iv=nonce).apply(bytes(128), False, True) or b""
+            for start in (0, 64):
+                source = _xor(plain.content[:64], stream[start:])
+                if source and source in self.blob:
+                    return Decoding("chacha20", source, (Secret("key", key), Secret("iv", nonce)))
+        return None
+
+
+def _tea(left: int, right: int, key: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+    """The block after 16, 32 and 64 cycles."""
+    for cycle in range(1, 65):
+        total = _DELTA * cycle
+        left = left + ((right << 4) + key[0] ^ right + total ^ (right >> 5) + key[1]) & _MASK
+        right = right + ((left << 4) + key[2] ^ left + total ^ (left >> 5) + key[3]) & _MASK
+        if cycle in (16, 32, 64):
+            yield left, right
+
+
+def _xtea(left: int, right: int, key: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+    for cycle in range(1, 65):
+        before, total = _DELTA * (cycle - 1), _DELTA * cycle
+        left = left + ((right << 4 ^ right >> 5) + right ^ before + key[before & 3]) & _MASK
+        right = right + ((left << 4 ^ left >> 5) + left ^ total + key[total >> 11 & 3]) & _MASK
+        if cycle in (16, 32, 64):
+            yield left, right

@@ -1,0 +1,124 @@
+"""Values that a program names in what it prints, sends, formats, looks up or returns."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from luduan_tools.emulation.record import LABELLED, RESULT, RETURNED, SENT, Use
+from luduan_tools.emulation.shapes import HOLE
+from luduan_tools.meaning.labels import kinds_for, meanings, pairs
+
+# Whether the program holds this text as a string of its own.
+StandsAlone = Callable[[str], bool]
+
+_REQUEST = re.compile(r"([A-Z]{3,8}) (\S+) HTTP/\d\.\d\r?\n")
+_HEADER = re.compile(r"^([\w-]+):[ \t]*(.*?)\s*$", re.MULTILINE)
+_COMMAND = re.compile(r"^(USER|PASS|NICK|MAIL FROM:|RCPT TO:) ?<?([^\s>]+)", re.MULTILINE)
+_COMMAND_KINDS = {"USER": "username", "NICK": "username", "PASS": "password"}
+_WORD = re.compile(r"[!-~]+")
+_TRIM = re.compile(r"""^[\[<("']+|(?:\.{2,}|[\]>)"',;:.!])+$""")
+_JOINED = re.compile(r"([\w.-]+)[=:](?!//|\d+$)(.+)")
+# A value of any other kind could be any word, such as the "failed" of "mutex failed".
+_SHAPED = frozenset({"url", "host", "port", "email", "wallet", "url_path", "registry", "version"})
+_IDENTIFIER = re.compile(r"(?=.*[A-Za-z])(?=.*(?:[\d_\\]|[a-z][A-Z]))(?!0x).{4,}")
+
+
+def read(use: Use, stands_alone: StandsAlone) -> Iterator[Use]:
+    """The values of reportable kinds that a use amounts to."""
+    about = dict(use.about)
+    if use.kind == LABELLED:
+        yield from _under(use, about["label"], use.value)
+    elif use.kind == RETURNED:
+        method = re.sub(r"^Java_.*_(?!1)", "", use.api.partition("__")[0]).replace("_1", "_")
+        yield from _under(use, method, use.value)
+        yield use._replace(kind="decoded")
+    elif use.kind == SENT:
+        yield from _sent(use, about)
+    elif use.kind != RESULT:
+        yield use
+        if use.kind in ("output", "message"):
+            yield from _prose(use, stands_alone)
+
+
+def _as(use: Use, kind: str, value: str, **about: str) -> Use:
+    return use._replace(kind=kind, value=value, about=tuple(about.items()))
+
+
+def _under(use: Use, label: str, value: str) -> Iterator[Use]:
+    label = label.strip(" :=：")
+    if HOLE not in value:
+        yield from (_as(use, kind, part, label=label) for kind, part in meanings(label, value))
+        return
+    kinds = kinds_for(label)
+    host, colon, port = value.rpartition(":")
+    if "host" in kinds and colon and "/" not in value:
+        yield from _under(use, label, host)
+        yield from _under(use, "port", port)
+    elif "://" in value and "url" in kinds:
+        yield _as(use, "url", value, label=label)
+    else:
+        yield from (
+            _as(use, kind, value, label=label) for kind in kinds[: 2 if "url" in kinds else 1]
+        )
+
+
+def _sent(use: Use, about: dict[str, str]) -> Iterator[Use]:
+    request = _REQUEST.match(use.value)
+    head, body = (*re.split(r"\r?\n\r?\n", use.value, maxsplit=1), "")[:2]
+    if not request and about.get("part") != "headers":
+        head, body = "", use.value
+    for name, value in _HEADER.findall(head):
+        yield _as(use, "http_header", value, name=name)
+        if name.lower() == "authorization":
+            value = re.sub(r"(?i)^(?:bearer|token) ", "", value)
+        yield from _under(use, name, value)
+        if request and name.lower() == "host":
+            url = (
+                request[2]
+                if "://" in request[2]
+                else f"{about.get('scheme', 'http')}://{value}{request[2]}"
+            )
+            yield _as(use, "url", url)
+    if request:
+        yield _as(use, "http_method", request[1])
+        if request[2].startswith("/"):
+            yield _as(use, "url_path", request[2])
+    for command, value in _COMMAND.findall(body):
+        yield _as(use, _COMMAND_KINDS.get(command, "email"), value, label=command)
+    query = request[2].partition("?")[2] if request else ""
+    for label, value in (*pairs(query), *pairs(body)):
+        if re.fullmatch(r"[\w.\[\]-]+", label):
+            yield _as(use, "field", label)
+            # A report to a server names this machine, not the server.
+            yield from (
+                u for u in _under(use, label, value) if u.kind not in ("host", "url", "port")
+            )
+
+
+def _prose(use: Use, stands_alone: StandsAlone) -> Iterator[Use]:
+    """Each word of a line, under the words between it and the value before it."""
+    text, start = use.value, 0
+    if text.startswith(("{", "<")) or re.search(r"=[^=]*[;&|]\w+=", text):
+        for label, value in pairs(text):
+            yield from _under(use, label, value)
+        return
+    for word in _WORD.finditer(text):
+        label, value = text[start : word.start()], _TRIM.sub("", word[0])
+        if joined := _JOINED.fullmatch(value):
+            label, value = label + joined[1], joined[2].strip("\"'")
+        if "/" in value and "://" not in value and not joined and "." in value.partition("/")[0]:
+            value = value.partition("/")[0]
+        assigned = bool(joined) and "=" in word[0]
+        for found in _under(use, label, value):
+            certain = found.kind in _SHAPED or HOLE in value or assigned or stands_alone(value)
+            # "user agent Mozilla/5.0 (X11)" goes on past the word.
+            whole = (
+                found.kind in _SHAPED or not text[word.end() :].strip() or found.kind not in _SPACED
+            )
+            if whole and (certain or _IDENTIFIER.fullmatch(value)):
+                yield found
+                start = word.end()
+            elif not whole and stands_alone(rest := text[word.end() - len(word[0]) :].strip()):
+                yield found._replace(value=rest)
+
+
+_SPACED = frozenset({"user_agent", "command", "file", "directory", "service"})

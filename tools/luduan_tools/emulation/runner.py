@@ -1,0 +1,55 @@
+"""Runs a program in one world, within what is left of the budget."""
+
+from collections.abc import Callable
+
+from luduan_tools.emulation.apis.files import flush_all
+from luduan_tools.emulation.apis.java import Natives
+from luduan_tools.emulation.process import Process
+from luduan_tools.emulation.program import Program
+from luduan_tools.emulation.record import Run
+from luduan_tools.emulation.scheduler import Scheduler
+from luduan_tools.emulation.startup import begin
+from luduan_tools.emulation.world import World
+
+DEFAULT_STEPS = 12_000_000
+_SHARE = 4  # one run may take this part of the budget, which leaves enough to repeat it
+_GRACE = 100_000  # steps that a run goes on for, past where an earlier one stopped advancing
+
+
+class Runner:
+    def __init__(
+        self, program: Program, budget: int, start: Callable[[Process], None] = begin
+    ) -> None:
+        self.program, self.budget, self.start = program, budget, start
+        self.allowance = budget // _SHARE
+        self.runs: list[Run] = []
+
+    @property
+    def spent(self) -> float:
+        """The part of the budget that has been used."""
+        return self.program.machine.steps / self.budget
+
+    def run(self, world: World) -> Run:
+        program, machine = self.program, self.program.machine
+        machine.reset()
+        machine.forced, machine.watched = world.script.forced, world.script.watched
+        process = Process(program, world)
+        self.start(process)
+        scheduler = Scheduler(process, min(self.allowance, self.budget - machine.steps))
+        scheduler.run()
+        flush_all(process)
+        run = process.run
+        if scheduler.exhausted:
+            place = machine.last - program.bias
+            cause = f"a path was still running near {place:#x} at the limit on steps (max_steps)"
+            run.causes[cause] = None
+            useful = scheduler.advanced - scheduler.begun
+            longest = max((other.steps for other in self.runs if not other.cut), default=0)
+            self.allowance = min(self.allowance, 2 * max(useful, longest) + _GRACE)
+        run.blocks, run.probes = frozenset(machine.visits), machine.probes
+        run.steps, run.cut = machine.steps - scheduler.begun, scheduler.exhausted
+        run.asked = len(world.draws) > process.values.get("given at the start", 0)
+        run.natives = process.state(Natives)
+        machine.steps += len(run.blocks) // 8
+        self.runs.append(run)
+        return run
