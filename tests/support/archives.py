@@ -66,6 +66,31 @@ def patch_zip(data, *, flags=None, method=None, packed=None, size=None):
     return bytes(out)
 
 
+def zipcrypto_zip(content, password: bytes):
+    """One stored member under a password in any code page: APPNOTE.TXT, 6.1."""
+    keys = [0x12345678, 0x23456789, 0x34567890]
+
+    def update(byte):
+        keys[0] = zlib.crc32(bytes([byte]), keys[0] ^ 0xFFFFFFFF) ^ 0xFFFFFFFF
+        keys[1] = ((keys[1] + (keys[0] & 0xFF)) * 134775813 + 1) & 0xFFFFFFFF
+        keys[2] = zlib.crc32(bytes([keys[1] >> 24]), keys[2] ^ 0xFFFFFFFF) ^ 0xFFFFFFFF
+
+    for byte in password:
+        update(byte)
+    packed = bytearray()
+    for byte in bytes([zlib.crc32(content) >> 24]) * 12 + content:
+        packed.append(byte ^ ((keys[2] | 2) * ((keys[2] | 2) ^ 1) >> 8) & 0xFF)
+        update(byte)
+    return repacked_zip(content, packed, flags=1)
+
+
+def repacked_zip(content, packed, **fields):
+    """One member whose packed bytes were made elsewhere."""
+    data = make_zip({"x": packed}, zipfile.ZIP_STORED)
+    data = data.replace(*(struct.pack("<I", zlib.crc32(c)) for c in (packed, content)))
+    return patch_zip(data, size=len(content), **fields)
+
+
 def overlapping_zip(content, copies):
     """Many directory entries that share one member's bytes."""
     one = make_zip({"x": content})

@@ -2,14 +2,16 @@ import bz2
 import gzip
 import io
 import lzma
+import tracemalloc
 import zlib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from luduan_tools.archives.compressed import zstd
+from luduan_tools.archives.compressed import members, zstd
 from luduan_tools.archives.streams import Expanded, Fault, inflate
+from luduan_tools.archives.unpack import Params
 from tests.support.archives import PNG, make_cab, make_rar4, make_rar5, make_zip, prose, with_7zip
 
 TEXT = prose("stream", 3000)
@@ -58,6 +60,20 @@ def test_a_wrong_checksum_loses_no_content(run_tool):
 def test_a_bomb_stops_at_the_limit(run_tool, compress):
     ran = run_tool("unpack", compress(bytes(3 << 20)), max_member_size=1 << 20)
     assert not ran.contents and "--max-member-size" in ran.causes[0]
+
+
+def test_a_bomb_is_measured_without_being_kept():
+    bomb = gzip.compress(bytes(8 << 20), 1) * 20
+    tracemalloc.start()
+    (unread,) = members(bomb, Params(max_member_size=128 << 20))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "--max-member-size" in unread.cause and peak < 64 << 20
+
+
+def test_a_stream_that_only_looks_like_a_bomb_is_read():
+    (member,) = members(zstd.compress(bytes(40 << 20)), Params())
+    assert member.content == bytes(40 << 20)
 
 
 @given(st.binary(max_size=50), st.integers(1, 60_000), st.binary(max_size=9), st.integers(-1, 1))

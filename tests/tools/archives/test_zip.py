@@ -1,9 +1,9 @@
 import struct
 import zipfile
-import zlib
 
 import pytest
 
+from luduan_tools.archives.compressed import zstd
 from luduan_tools.archives.zip import Zip
 from tests.support.archives import (
     FILES,
@@ -13,7 +13,9 @@ from tests.support.archives import (
     overlapping_zip,
     patch_zip,
     prose,
+    repacked_zip,
     with_7zip,
+    zipcrypto_zip,
 )
 
 ALL = list(FILES.items())
@@ -53,13 +55,19 @@ def test_deflate64_reaches_back_past_32_kb(run_tool):
 
 
 def test_zstd_entries_are_read(run_tool):
-    from luduan_tools.archives.compressed import zstd
+    ran = run_tool("unpack", repacked_zip(prose("z"), zstd.compress(prose("z")), method=93))
+    assert ran.conclusive and ran.contents == [("x", prose("z"))]
 
-    content = prose("z")
-    data = make_zip({"z": (packed := zstd.compress(content))}, zipfile.ZIP_STORED)
-    data = data.replace(*(struct.pack("<I", zlib.crc32(c)) for c in (packed, content)))
-    ran = run_tool("unpack", patch_zip(data, method=93, size=len(content)))
-    assert ran.conclusive and ran.contents == [("z", content)]
+
+def test_an_unknown_method_is_named(run_tool):
+    assert "method" in run_tool("unpack", repacked_zip(b"content", b"packed", method=96)).causes[0]
+
+
+@pytest.mark.parametrize("page", ["utf-8", "gbk", "shift_jis"])
+def test_a_password_fits_in_the_code_page_of_its_maker(run_tool, page):
+    data = zipcrypto_zip(b"content", "文件1".encode(page))
+    ran = run_tool("unpack", data, user_passwords=["文件1"])
+    assert ran.contents == [("x", b"content")] and ran.facts == {"password": "given"}
 
 
 def test_an_empty_zip_is_fully_covered(run_tool):

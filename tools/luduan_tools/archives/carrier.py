@@ -9,7 +9,7 @@ from luduan_tools.archives.compressed import CODECS, expand_all
 from luduan_tools.archives.signatures import INSIDE
 from luduan_tools.archives.streams import Fault
 from luduan_tools.archives.unpack import Params
-from luduan_tools.contract.findings import Item, Member, Skipped
+from luduan_tools.contract.findings import Item, Member
 from luduan_tools.scan.sniff import inside
 
 
@@ -25,7 +25,6 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
             return
         read = expand_all(CODECS[kind], memoryview(data)[at:], allowance.room)
         yield from allowance.report(name, read)
-        if read.fault is Fault.TOO_LARGE and not allowance.room:
-            yield Skipped(allowance.spent)
+        if read.fault is Fault.TOO_LARGE:  # its end, and so the start of the next, is unknown
             return
         done = at if read.fault else at + read.used

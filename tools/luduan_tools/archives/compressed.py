@@ -8,10 +8,10 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from luduan_tools.archives.allowance import Allowance, leftover
-from luduan_tools.archives.streams import Decompressor, Expanded, expand
+from luduan_tools.archives.streams import Decompressor, Expanded, Fault, pour
 from luduan_tools.archives.unpack import Params
 from luduan_tools.contract.findings import Item
 from luduan_tools.scan.sniff import sniff
@@ -47,6 +47,7 @@ CODECS = {
     ),
 }
 
+_LIKELY_SIZE, _LIKELY_RATIO = 32 << 20, 20
 _GZIP_EXTRA, _GZIP_NAME = 4, 8  # RFC 1952, 2.3.1
 
 
@@ -60,19 +61,32 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
         yield from leftover(data, read.used, len(data))
 
 
+class _Counter(io.BytesIO):
+    def write(self, content: Any) -> int:
+        self.seek(len(content), io.SEEK_CUR)
+        return len(content)
+
+
 def expand_all(codec: Codec, data: memoryview, limit: int) -> Expanded:
     """Streams that lie end to end make one content, as they do for `gzip -d`."""
-    out, used = io.BytesIO(), 0
-    while True:
-        read = expand(codec.start, codec.error, data[used:], limit - out.tell())
-        first, used = not used, used + read.used
-        more = not read.fault and codec.follows and codec.follows.match(data, used)
-        if first and not more:
+    likely = max(_LIKELY_SIZE, _LIKELY_RATIO * len(data))
+    if likely < limit:
+        if (read := _join(codec, data, likely, io.BytesIO())).fault is not Fault.TOO_LARGE:
             return read
-        out.write(read.content)
+        # It may be a bomb, so measure it before giving it memory.
+        if (read := _join(codec, data, limit, _Counter())).fault is Fault.TOO_LARGE:
+            return read
+    return _join(codec, data, limit, io.BytesIO())
+
+
+def _join(codec: Codec, data: memoryview, limit: int, out: io.BytesIO) -> Expanded:
+    at = 0
+    while True:
+        used, fault = pour(codec.start, codec.error, data[at:], limit, out)
+        more = not fault and codec.follows and codec.follows.match(data, at + used)
         if not more:
-            return Expanded(out.getvalue(), used, read.fault)
-        used = more.end()
+            return Expanded(out.getvalue(), at + used, fault)
+        at = more.end()
 
 
 def _gzip_name(data: bytes) -> str:

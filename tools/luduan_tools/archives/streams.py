@@ -49,35 +49,52 @@ def expand(
     start: Callable[[], Decompressor], error: type[Exception], data: bytes | memoryview, limit: int
 ) -> Expanded:
     """The same for any decompressor, which `start` makes and which raises `error` on bad input."""
-    view = memoryview(data)
-    read = _drain(start(), error, view, limit, len(view))
-    if read.fault is not Fault.DAMAGED:
-        return read
+    out = io.BytesIO()
+    used, fault = pour(start, error, memoryview(data), limit, out)
+    return Expanded(out.getvalue(), used, fault)
+
+
+def pour(
+    start: Callable[[], Decompressor],
+    error: type[Exception],
+    data: memoryview,
+    limit: int,
+    out: io.BytesIO,
+) -> tuple[int, Fault | None]:
+    """Add one stream to `out`, up to `limit` in all. Gives the input used, and any fault."""
+    before = out.tell()
+    used, fault = _drain(start(), error, data, limit, out, len(data))
+    if fault is not Fault.DAMAGED:
+        return used, fault
     # A failing call drops its output, so go again, and near the damage give a byte at a time.
-    sound = (read.used - 1) // _FEED * _FEED
-    del read
-    return _drain(start(), error, view, limit, sound)
+    out.seek(before)
+    return _drain(start(), error, data, limit, out, (used - 1) // _FEED * _FEED)
 
 
 def _drain(
-    decompressor: Decompressor, error: type[Exception], view: memoryview, limit: int, sound: int
-) -> Expanded:
-    out, used = io.BytesIO(), 0
-    while used < len(view):
-        pending: bytes | memoryview = view[used : used + (_FEED if used < sound else 1)]
+    decompressor: Decompressor,
+    error: type[Exception],
+    data: memoryview,
+    limit: int,
+    out: io.BytesIO,
+    sound: int,
+) -> tuple[int, Fault | None]:
+    used = 0
+    while used < len(data):
+        pending: bytes | memoryview = data[used : used + (_FEED if used < sound else 1)]
         used += len(pending)
         while True:
             room = min(_STEP, limit + 1 - out.tell())
             try:
                 written = out.write(decompressor.decompress(pending, room))
             except error:
-                return Expanded(out.getvalue(), used, Fault.DAMAGED)
+                return used, Fault.DAMAGED
             if out.tell() > limit:
                 out.truncate(limit)
-                return Expanded(out.getvalue(), used, Fault.TOO_LARGE)
+                return used, Fault.TOO_LARGE
             if decompressor.eof:
-                return Expanded(out.getvalue(), used - len(decompressor.unused_data))
+                return used - len(decompressor.unused_data), None
             if written < room:
                 break
             pending = getattr(decompressor, "unconsumed_tail", b"")  # only zlib hands it back
-    return Expanded(out.getvalue(), used, Fault.CUT)
+    return used, Fault.CUT

@@ -1,13 +1,20 @@
 """Zip entries that are encrypted, or packed by a method other than deflate."""
 
+import codecs
 import struct
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 
 from luduan_tools.archives.passwords import Passwords
 from luduan_tools.archives.sevenzip import Archive
 from luduan_tools.archives.streams import Expanded, Fault
 from luduan_tools.archives.zip_layout import CENTRAL, DESCRIBED_AFTER, ENCRYPTED, END, LOCAL, Entry
 
+_CODE_PAGES = [
+    codecs.lookup(name)
+    for name in ("gbk", "cp950", "cp932", "cp949", "cp1251", "cp866", "cp1252", "cp850")
+]
+_RAW_BYTE = 0xEF00  # 7-Zip's escape for a byte that is not UTF-8: CPP/Common/UTFConvert.cpp
 _VERSION = 63
 _MAX_SIZE = 0xFFFF0000  # without zip64
 
@@ -19,8 +26,8 @@ def decode(entry: Entry, packed: memoryview, limit: int, passwords: Passwords) -
     if max(entry.size, entry.packed) > _MAX_SIZE:
         return Expanded(b"", 0, Fault.UNSUPPORTED)
     with Archive("zip", _alone(entry, packed)) as archive:
-        for password in passwords.candidates:
-            archive.password = password
+        for password, spelling in _spellings(passwords):
+            archive.password = spelling
             read = Expanded(b"", 0, Fault.DAMAGED)
             if archive.opened:
                 with closing(archive.extract([0], lambda: limit)) as extracted:
@@ -32,6 +39,16 @@ def decode(entry: Entry, packed: memoryview, limit: int, passwords: Passwords) -
                     passwords.worked(password)
                 return read._replace(used=len(packed))
     return None
+
+
+def _spellings(passwords: Passwords) -> Iterator[tuple[str, str]]:
+    """A zip's password is bytes, in whatever code page its maker's machine had."""
+    for password in passwords.candidates:
+        yield password, password
+        for page in () if password.isascii() else _CODE_PAGES:
+            with suppress(UnicodeEncodeError):
+                raw, _ = page.encode(password)
+                yield password, "".join(chr(b if b < 0x80 else _RAW_BYTE + b) for b in raw)
 
 
 def _alone(entry: Entry, packed: memoryview) -> bytes:
