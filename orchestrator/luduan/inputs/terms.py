@@ -8,6 +8,7 @@ import csv
 import json
 import re
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -43,6 +44,7 @@ _DECORATED = re.compile(
 _LIST_GAP = re.compile(r"[,;，、] ?| ")  # between hosts or hashes that were pasted on one line
 _LIST_ITEM = re.compile(r"[\w:/@-]+(?:\.[\w:/@-]+)+|[0-9a-fA-F]{32,64}")
 _ORDINARY = re.compile(r"[A-Za-z0-9./:@_\\?=&%-]+")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # from a terminal
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -137,12 +139,14 @@ def clean_terms(terms: Iterable[str]) -> list[str]:
 def _plain_forms(typed: str) -> Iterator[str]:
     if _SURROGATE.search(typed):
         raise ValueError(f"the term {typed!r} is not UTF-8 text. Search for its bytes as hex")
-    plain = _DEFANGED.sub(_refang, typed.translate(_PLAIN))
+    visible = unicodedata.normalize("NFC", _COLOUR.sub("", typed).translate(_PLAIN))
+    plain = _DEFANGED.sub(_refang, visible)
     if (found := _DECORATED.fullmatch(plain)) and found.lastgroup:
         yield found[found.lastgroup]
     if len(items := _LIST_GAP.split(plain)) > 1 and all(map(_LIST_ITEM.fullmatch, items)):
         yield from items
-    yield plain
+    if plain:
+        yield plain
 
 
 def _refang(found: re.Match[str]) -> str:

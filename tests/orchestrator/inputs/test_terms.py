@@ -73,6 +73,7 @@ def test_terms_are_distinct_and_in_order():
         ("bob [at] bad-site [dot] com", "bob@bad-site.com"),
         ("bad\u200b\u2011site.com", "bad-site.com"),
         ("one.com, two.com", "one.com"),
+        ("\x1b[32mbad-site.com\x1b[0m", "bad-site.com"),
         ("two\xa0words", "two words"),
         ("- bad-site[.]com,", "bad-site.com"),
         ("“two words”", "two words"),

@@ -73,6 +73,12 @@ def test_a_look_alike_is_not_reported(text):
     assert seen(b"\0" + text.encode() + b"\0\0" + text.encode("utf-16le") + b"\0\0") == []
 
 
+def test_the_literals_of_a_dotnet_assembly_are_parted():
+    strings = ["x" * 40, BITCOIN, "http://bad-site.com/a", "y" * 45]
+    heap = b"".join(bytes([2 * len(s) + 1]) + s.encode("utf-16le") + b"\0" for s in strings)
+    assert seen(b"MZ\0" + heap)[:2] == [("wallet", BITCOIN), ("url", strings[2])]
+
+
 def test_a_version_resource_gives_no_address():
     assert seen("\0FileVersion\0\x0012.40.21.55\0".encode("utf-16le")) == []
 

@@ -21,24 +21,23 @@ _NARROW = (
     rb"(?i:ware|stem|stry)\\",
     b"/(?:%b)/" % "|".join(UNIX_ROOTS).encode(),
     rb"[23f][0-9a-f]{3}:[0-9a-f:]",
+    rb"(?:^|[^a-zA-Z0-9])[1348T][1-9A-HJ-NP-Za-km-z]{32}",
     rb"c1[qp][a-z0-9]{8}",
     rb"0x[0-9a-fA-F]{16}",
 )
-_BASE58 = rb"[1-9A-HJ-NP-Za-km-z]{33}"
 _WIDE = (
     rb"[\w%.?]\0[\\:]\0[\w/\\$%.{:]\0[ -~]\0",
     rb"[a-zA-Z0-9]\0\.\0[a-zA-Z]\0[a-zA-Z]",
     rb"\d\0\.\0\d\0[\d.]\0",
     rb"/\0(?:%b)" % "|".join(r"\0".join(root[:3]) for root in UNIX_ROOTS).encode(),
-    # A wallet follows a NUL, a byte-order mark or its length in .NET. Without that, all slows down.
-    rb"[\0\xfeCEU\xbf][01348T]\0(?:[a-zA-Z0-9]\0){7}",
+    # A wallet follows a NUL, a byte-order mark or its length in .NET. A looser start is slow.
+    rb"(?:\0[01348T]|[CE\xfe][13T]|U0|\xbf[48])\0(?:[a-zA-Z0-9]\0){7}",
 )
 _GO_OR_RUST = (rb"\xff Go buildinf:", rb"Go build ID: ", rb"/rustc/")
 
-_IS_NARROW, _IS_WIDE, _IS_DOTTED, _IS_BASE58, _IS_MARK = range(5)
+_IS_NARROW, _IS_WIDE, _IS_DOTTED, _IS_MARK = range(4)
 _PATTERNS = {
     _DOTTED: _IS_DOTTED,
-    _BASE58: _IS_BASE58,
     **dict.fromkeys(_NARROW, _IS_NARROW),
     **dict.fromkeys(_WIDE, _IS_WIDE),
     **dict.fromkeys(_GO_OR_RUST, _IS_MARK),
@@ -48,7 +47,6 @@ _DATABASE.compile(list(_PATTERNS), ids=list(_PATTERNS.values()))
 
 _LAST_LABELS = frozenset(label.encode() for label in LAST_LABELS)
 _LABEL = re.compile(rb"[a-z0-9-]{2,30}+(?![A-Z_(]|\.\w)")
-_WORD = re.compile(rb"[a-zA-Z0-9]{0,65536}")
 
 _REACH = 300  # characters on each side of a clue; beyond them, only the last word is finished
 _UTF8 = rb"[\xc3-\xdf][\x80-\xbf]|[\xe1-\xec\xef][\x80-\xbf]{2}"
@@ -77,8 +75,7 @@ class Survey:
         self.go_or_rust = False
         self._bounds = (array("q"), array("q"))  # of narrow and of wide stretches
         self._settled = [0, 0]  # a clue that ends no later than this adds nothing
-        self._word_end = 0
-        _DATABASE.scan([data], self._on_clue)
+        _DATABASE.scan([data], self._on_clue)  # type: ignore[type-var]
 
     def stretches(self) -> Iterator[tuple[int, int, bool]]:
         """The start and end of each, and whether it is UTF-16."""
@@ -88,32 +85,21 @@ class Survey:
                 yield start, end, bool(wide)
 
     def _on_clue(self, clue: int, _start: int, end: int, _flags: int, _context: object) -> None:
-        if clue == _IS_DOTTED:  # by far the most common, and mostly a file name or a symbol
-            if end > self._settled[0]:
-                label = _LABEL.match(self._data, end - 2)
-                if label and label[0] in _LAST_LABELS:
-                    self._take(end, 0)
-        elif clue == _IS_BASE58:
-            if end > self._word_end:
-                self._word_end = _end(_WORD, self._data, end)
-                if (
-                    self._data[end - 33] in b"1348T"
-                    and not self._data[end - 34 : end - 33].isalnum()
-                ):
-                    self._take(end, 0)
-        elif clue == _IS_WIDE:
-            self._take(end + (self._data[end - 1] != 0), 1)
-        elif clue == _IS_NARROW:
-            self._take(end, 0)
-        else:
+        if clue == _IS_MARK:
             self.go_or_rust = True
+        elif end <= self._settled[clue == _IS_WIDE]:
+            return
+        elif clue == _IS_DOTTED:  # by far the most common, and mostly a file name or a symbol
+            label = _LABEL.match(self._data, end - 2)
+            if label and label[0] in _LAST_LABELS:
+                self._take(end, 0)
+        else:
+            self._take(end, clue == _IS_WIDE)
 
     def _take(self, at: int, wide: int) -> None:
-        if at <= self._settled[wide]:
-            return
         data, bounds, reach = self._data, self._bounds[wide], _REACH << wide
-        if wide and data[at - 1 : at] != b"\0":
-            at -= 2
+        if wide and data[at - 1]:  # the clue ends in the middle of a character
+            at -= 1
         start = at - _end(_BACKWARDS[wide], data[max(0, at - reach) : at][::-1], 0)
         end = _end(_FORWARDS[wide], data, at, at + 2 * reach)
         if end < at + 2 * reach - 2:

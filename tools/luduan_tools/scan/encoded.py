@@ -1,8 +1,10 @@
 """Finds encoded text without being told where: base64 and hex runs, and one-byte XOR by a crib."""
 
+import binascii
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from luduan_tools.formats import FORMATS
@@ -18,6 +20,12 @@ _RUNS = (
 )
 _HEX = re.compile(rb"(?:[0-9a-f]{2})++|(?:[0-9A-F]{2})++")
 _WORDLIKE = re.compile(r"[\w ./:\\\r\n\"=,-]+")
+_STANDARD = bytes.maketrans(b"-_=", b"+/A")
+_GOOD_START = re.compile(  # text, gzip or zlib
+    rb"(?:[\0\t\r\n -~]|[\xc2-\xf0][\x80-\xbf]{1,3}){5}|[ -~]{0,3}[\xc2-\xf0][\x80-\xbf]"
+    rb"|\xff\xfe|\x1f\x8b|x[\x01\x9c\xda]"
+)
+_SHORTEST_FILE = 136  # digits
 _MAX_LAYERS = 4
 _SHORTEST = 7  # bytes of text
 _AROUND_CRIB = 4096
@@ -37,6 +45,8 @@ def encoded_runs(data: bytes) -> Iterator[Decoded]:
     for width, pattern in enumerate(_RUNS, 1):
         for found in pattern.finditer(data):
             digits = found[0][::width]
+            if len(digits) < _SHORTEST_FILE and not _starts_well(digits):
+                continue
             # A length byte or a slash can stand before a run, and put it out of step.
             for skip in dict.fromkeys((0, len(digits) % 4, len(digits) % 2)):
                 if peeled := _peel(digits[skip:], ()):
@@ -46,11 +56,22 @@ def encoded_runs(data: bytes) -> Iterator[Decoded]:
                     break
 
 
+def _starts_well(digits: bytes) -> bool:
+    """A quick test that rules out most identifiers."""
+    for skip in (0, len(digits) % 4):
+        head = binascii.a2b_base64(digits[skip : skip + 8].translate(_STANDARD).ljust(8, b"A"))
+        if _GOOD_START.match(head):
+            return True
+    return bool(_HEX.fullmatch(digits, len(digits) % 2))
+
+
 def _peel(data: bytes, chain: tuple[str, ...]) -> tuple[bytes, tuple[str, ...]] | None:
     for step, content in _layers(data) if len(chain) < _MAX_LAYERS else ():
         if deeper := _peel(content, (*chain, step)):
             return deeper
-        if _reads_as_text(content) or (len(content) > 100 and not FORMATS[sniff(content)].plain):
+        if _reads_as_text(content) or (
+            len(data) >= _SHORTEST_FILE and not FORMATS[sniff(content)].plain
+        ):
             return content, (*chain, step)
     return None
 
@@ -79,12 +100,15 @@ def _reads_as_text(data: bytes) -> bool:
 
 def xor_keys(data: bytes, crib: str) -> list[tuple[int, bytes, int]]:
     """Each one-byte key under which the crib occurs, with its bytes and its characters' width."""
+    hidden, sieve = _disguises(crib)
+    return sorted((hidden[raw][0], raw, hidden[raw][1]) for raw in sieve.present(data))
+
+
+@lru_cache(maxsize=1)  # a scope may have many regions
+def _disguises(crib: str) -> tuple[dict[bytes, tuple[int, int]], Sieve]:
     forms = {crib.encode(): 1, crib.encode("utf-16le"): 2}
     hidden = {xor(raw, bytes([key])): (key, w) for key in range(1, 256) for raw, w in forms.items()}
-    sieve, step = Sieve(list(hidden)), 1 << 26
-    starts = range(0, len(data), step)
-    present = {raw for at in starts for raw in sieve.present(data[at : at + step + 4 * len(crib)])}
-    return sorted((hidden[raw][0], raw, hidden[raw][1]) for raw in present)
+    return hidden, Sieve(list(hidden))
 
 
 def xored_strings(data: bytes, crib: str) -> Iterator[Decoded]:

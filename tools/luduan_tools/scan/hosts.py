@@ -94,7 +94,7 @@ def is_bare_address(text: str, before: str, after: str) -> bool:
         return False
     if _PORT.match(after):
         return True
-    if _VERSION_BEFORE.search(before):
+    if _VERSION_BEFORE.search(before[-16:]):
         return False
     first, second, third, last = map(int, text.split("."))
     if text in _KNOWN_ADDRESSES or first == 127:
@@ -103,7 +103,7 @@ def is_bare_address(text: str, before: str, after: str) -> bool:
         return False
     if last == 0:
         return first >= 10 and after[:1] == "/" and after[1:2].isdigit()  # a network
-    if _ADDRESS_BEFORE.search(before) or first == 10:
+    if first == 10 or _ADDRESS_BEFORE.search(before[-13:]):
         return True
     return (
         not ((second == 0 and first < 100) or (third == 0 and first < 20))

@@ -30,9 +30,10 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
 
 
 def indicators(data: bytes) -> Iterator[Finding | Skipped]:
-    """Each distinct indicator, at the first of its most telling places."""
+    """Each distinct indicator, at its most telling place."""
     best: dict[tuple[str, str], _Sighting] = {}
     read: set[tuple[str, bool, bool]] = set()
+    settled: set[str] = set()  # values of which no later sighting could say more
     for candidate in candidates(data):
         if (key := (candidate.text, candidate.framed, candidate.glued)) in read:
             continue
@@ -42,10 +43,12 @@ def indicators(data: bytes) -> Iterator[Finding | Skipped]:
             and not candidate.text[0].isdigit()
         ):
             read.add(key)
-        for shape, sighting in _sightings(data, candidate):
+        for shape, sighting in _sightings(data, candidate, settled):
             held = best.setdefault((shape.kind, shape.value), sighting)
             if sighting < held:
                 best[shape.kind, shape.value] = sighting
+            if not sighting.inexact and (shape.kind == "url" or not shape.routine):
+                settled.add(shape.value)
         if len(best) > MAX_INDICATORS:
             yield Skipped(f"stopped at the limit of {MAX_INDICATORS:,} indicators")
             break
@@ -53,13 +56,15 @@ def indicators(data: bytes) -> Iterator[Finding | Skipped]:
         yield _finding(kind, value, sighting)
 
 
-def _sightings(data: bytes, candidate: Candidate) -> Iterator[tuple[Shape, _Sighting]]:
+def _sightings(
+    data: bytes, candidate: Candidate, settled: set[str]
+) -> Iterator[tuple[Shape, _Sighting]]:
     offset, text, encoding, framed, glued = candidate
     lead = ""
     if text[0].isdigit():
         lead = data[max(0, offset - _LEAD) : offset].replace(b"\0", b"").decode("latin-1") + " "
     measured = 0
-    for shape in shapes(text, lead, framed):
+    for shape in shapes(text, lead, framed, settled):
         offset += len(text[measured : shape.start].encode(encoding, "surrogateescape"))
         measured = shape.start
         inexact = glued and not _stands_clear(shape, text)

@@ -1,14 +1,15 @@
 """Finds terms and hex strings. A sieve says which occur in a window; only those are looked for."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 
 from luduan_tools.scan.hits import Hits, Query
 from luduan_tools.scan.queries import parse_hex
 from luduan_tools.scan.scopes import Joined
-from luduan_tools.scan.sieve import Sieve
+from luduan_tools.scan.sieve import MOST_FOR_HYPERSCAN, Sieve
 
 _WINDOW = 64 << 10
 _LONGEST_ANCHOR = 160
@@ -18,49 +19,60 @@ _WIDE = "utf-16"
 _WIDE_TEXT = re.compile(rb"(?:\0[^\0]){0,2000}")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
-# A query, its encoding (None for hex), and its bytes or a pattern for them.
-Needle = tuple[Query, str | None, bytes | re.Pattern[bytes]]
+# An encoding (None for hex), and the bytes to find or a pattern for them.
+Needle = tuple[str | None, bytes | re.Pattern[bytes]]
 
 
 class Literals:
-    def __init__(self, terms: Iterable[str], hexes: Iterable[str], ignore_case: bool) -> None:
+    def __init__(self, terms: Collection[str], hexes: Collection[str], ignore_case: bool) -> None:
         self._fold = ignore_case
-        self._needles: dict[bytes, list[Needle]] = {}
-        self._longest = 0
+        # A long list is sifted without NULs, so that one anchor serves UTF-8 and UTF-16 alike.
+        self._squeeze = 2 * len(terms) + len(hexes) > MOST_FOR_HYPERSCAN
+        self._queries: dict[bytes, list[Query]] = {}
+        self._longest = 6 * max(map(len, terms), default=0)  # an emoji is 6 bytes in MUTF-8
         for term in terms:
-            query = Query("term", term)
-            for raw, encoding in _spellings(term).items():
-                self._add(raw, len(raw), (query, encoding, raw.lower() if ignore_case else raw))
+            plain = self._squeeze and term.isascii() and "\0" not in term
+            for raw in (term.encode(),) if plain else _spellings(term):
+                self._add(raw, Query("term", term))
         for text in hexes:
             pairs = parse_hex(text)
-            self._add(_anchor(pairs), len(pairs), (Query("hex", text), None, _hex_pattern(pairs)))
-        self._sieve = Sieve(list(self._needles))
+            self._add(_anchor(pairs), Query("hex", text))
+            self._longest = max(self._longest, len(pairs))
+        self._sieve = Sieve([anchor for anchor in self._queries if anchor])
 
-    def _add(self, anchor: bytes, length: int, needle: Needle) -> None:
-        anchor = anchor[-_LONGEST_ANCHOR:]
-        self._needles.setdefault(anchor.lower() if self._fold else anchor, []).append(needle)
-        if length > self._longest:
-            self._longest = length
+    def _add(self, raw: bytes, query: Query) -> None:
+        self._queries.setdefault(self._sifted(raw[-_LONGEST_ANCHOR:]), []).append(query)
+
+    def _sifted(self, raw: bytes) -> bytes:
+        raw = raw.translate(None, b"\0") if self._squeeze else raw
+        return raw.lower() if self._fold else raw
 
     def search(self, scope: Joined, hits: Hits) -> None:
-        if not self._needles:
-            return
         sieve, step = self._sieve, max(_WINDOW, 4 * self._longest)
         spent: set[bytes] = set()
-        for base in range(0, len(scope.content), step):
-            raw = scope.content[base : base + step + self._longest - 1]
-            window = raw.lower() if self._fold else raw
-            for anchor in sieve.present(window):
-                wanted = [needle for needle in self._needles[anchor] if hits.wants(needle[0])]
-                if not wanted:
+        for base in range(0, len(scope.content) if self._queries else 0, step):
+            raw = scope.content[base : base + step + self._longest]
+            suspects = list(self._queries.get(b"", ()))  # nothing but NULs, which the sieve lacks
+            for anchor in sieve.present(self._sifted(raw)):
+                if wanted := list(filter(hits.wants, self._queries[anchor])):
+                    suspects += wanted
+                else:
                     spent.add(anchor)
-                for query, encoding, sought in wanted:
-                    for start, end in _occurrences(sought, window if encoding else raw, step):
-                        self._record(scope, hits, query, encoding, base + start, end - start)
+            folded = raw.lower() if self._fold and suspects else raw
+            for query in dict.fromkeys(suspects):
+                for encoding, sought in self._needles(query):
+                    for start, end in _occurrences(sought, folded if encoding else raw, step):
                         if not hits.wants(query):
                             break
+                        self._record(scope, hits, query, encoding, base + start, end - start)
             if sieve.clogged:
                 sieve = sieve.without(spent)
+
+    def _needles(self, query: Query) -> list[Needle]:
+        if query.kind == "hex":
+            return [(None, _hex_pattern(query.text))]
+        forms = _spellings(query.text).items()
+        return [(encoding, raw.lower() if self._fold else raw) for raw, encoding in forms]
 
     def _record(
         self, scope: Joined, hits: Hits, query: Query, encoding: str | None, at: int, length: int
@@ -120,7 +132,8 @@ def _anchor(pairs: list[str]) -> bytes:
     return max((bytes.fromhex("".join(run)) for run in runs), key=lambda r: (len(set(r)), len(r)))
 
 
-def _hex_pattern(pairs: list[str]) -> re.Pattern[bytes]:
+@cache
+def _hex_pattern(text: str) -> re.Pattern[bytes]:
     def one(pair: str) -> str:
         if "?" not in pair:
             return rf"\x{pair}"
@@ -128,7 +141,7 @@ def _hex_pattern(pairs: list[str]) -> re.Pattern[bytes]:
             return "."
         return "[" + "".join(rf"\x{pair}".replace("?", d) for d in "0123456789abcdef") + "]"
 
-    return re.compile("".join(map(one, pairs)).encode(), re.DOTALL)
+    return re.compile("".join(map(one, parse_hex(text))).encode(), re.DOTALL)
 
 
 def _occurrences(

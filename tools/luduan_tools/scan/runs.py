@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from luduan_tools.scan.views import View
+import numpy as np
 
 
 class Run(NamedTuple):
@@ -34,7 +34,15 @@ _SIGNS = (
     "\xa9\xae\xc0-\u017f\u0391-\u03ce\u0401-\u0457\u2013-\u2026"  # Latin, Greek, Cyrillic, dashes
     "\u3001-\u3011\u3041-\u30fc\uff01-\uff5e"  # East Asian punctuation, kana, full-width forms
 )
-_WIDE = re.compile(f"[\t -~{_SIGNS}{''.join(sorted(set(_EVERYDAY)))}]{{2,}}")
+_USUAL = re.compile(f"[{_SIGNS}{''.join(sorted(set(_EVERYDAY)))}]+")
+_IS_WIDE_TEXT = np.zeros(1 << 16, bool)
+_IS_WIDE_TEXT[[9, *range(32, 127)]] = True
+_IS_WIDE_TEXT[[*map(ord, "".join(_USUAL.findall("".join(map(chr, range(1 << 16))))))]] = True
+_CHUNK = 1 << 20
+_ASCII_RUN = re.compile("[\t -~]+")
+_SCRIPTS = [
+    re.compile(f"[{r}]") for r in ("\xc0-\u017f", "\u0391-\u0457", "\u3041-\u9fff", "\uac00-\ud7a3")
+]
 _FOREIGN_START = re.compile("[^\t -~]*")
 _FOREIGN_END = re.compile("(?s:.*)[\t -~]|")
 _NARROW_TEXT = re.compile(rb"[\0\t\n\r -~]*")
@@ -43,9 +51,14 @@ _UTF8 = (
     rb"[\xc2-\xc5\xce-\xd1\xd7-\xd9][\x80-\xbf]|(?:\xe0[\xa4-\xb9]|[\xe1-\xec\xef][\x80-\xbf]"
     rb"|\xed[\x80-\x9f]|\xf0[\x9f-\xaa][\x80-\xbf])[\x80-\xbf]"
 )
-_GBK_RUN = re.compile(rb"(?<![^\0-\x1f])(?:[\t -~]++|[\x81-\xfe][@-~\x80-\xfe])++(?![^\0\r\n])")
-_GBK_COMMON = re.compile(rb"(?:[\xb0-\xd7\xa1\xa3][\xa1-\xfe]){2}")
-_GBK_USUAL = re.compile(f"[{_SIGNS}{''.join(sorted(set(_EVERYDAY)))}]+")
+_GBK_RUN = re.compile(rb"(?:[\t -~]++|[\x81-\xfe][@-~\x80-\xfe])++(?![^\0\r\n])")
+# For each byte: C starts a common character, T can end one, and NUL is no part of a string.
+_GBK_CLASSES = bytes(
+    ord("C" if 0xB0 <= b <= 0xD7 or b in (0xA1, 0xA3) else "T" if b > 0xA0 else "x")
+    * (b >= 32 or b == 9)
+    for b in range(256)
+)
+_GBK_CLUE = re.compile(rb"C[CT]C[CT][^\0]*+")
 _LONG_UNFRAMED = 12  # everyday characters in a row that chance does not give
 
 
@@ -66,29 +79,57 @@ def narrow(data: bytes, shortest: int, utf8: bool) -> Iterator[Run]:
 
 
 def gbk(data: bytes, shortest: int) -> Iterator[Run]:
-    for found in _GBK_RUN.finditer(data):
-        raw = found[0]
-        if len(raw) < shortest or raw.isascii() or not _GBK_COMMON.search(raw):
+    classes = data.translate(_GBK_CLASSES)
+    for clue in _GBK_CLUE.finditer(classes):
+        found = _GBK_RUN.match(data, classes.rfind(b"\0", 0, clue.start()) + 1)
+        if not found or len(raw := found[0]) < shortest:
             continue
         text = raw.decode("gbk", "replace")
         foreign = [c for c in text if not c.isascii()]
-        rare = sum(not c.isascii() for c in _GBK_USUAL.sub("", text))
+        rare = sum(not c.isascii() for c in _USUAL.sub("", text))
         is_utf8 = len(raw) > 4 and "\ufffd" not in raw.decode("utf-8", "replace")
         # One character repeated is padding: 0xCC, which compilers fill with, reads as 烫.
-        if rare * 4 <= len(foreign) and len(set(foreign)) > 1 and not is_utf8:
+        if (
+            rare * 4 <= len(foreign)
+            and len(set(foreign)) > 1
+            and "烫烫" not in text
+            and not is_utf8
+        ):
             yield Run(found.start(), len(raw), "gbk", text)
 
 
 def wide(data: bytes, shortest: int, codec: str, shift: int) -> Iterator[Run]:
-    for start, _, text in View(data, codec, shift).matches(_WIDE):
-        if 2 * len(text) < shortest:
-            continue
-        if not text.isascii():
-            start, text = _vouched_for(data, start, text)
-        if len(text) > 1 and codec == "utf-16le" and _ends_narrow_string(data, start):
-            start, text = start + 2, text[1:]
-        if width(text) >= shortest:
-            yield Run(start, 2 * len(text), codec, text)
+    for whole in _wide_spans(data, (shortest + 1) // 2, codec, shift):
+        for start, text in _believable(data, whole.start, data[whole].decode(codec)):
+            if len(text) > 1 and codec == "utf-16le" and _ends_narrow_string(data, start):
+                start, text = start + 2, text[1:]
+            if width(text) >= shortest:
+                yield Run(start, 2 * len(text), codec, text)
+
+
+def _wide_spans(data: bytes, shortest: int, codec: str, shift: int) -> Iterator[slice]:
+    count = max(0, len(data) - shift) // 2
+    order = "<u2" if codec == "utf-16le" else ">u2"
+    units = np.frombuffer(memoryview(data)[shift : shift + 2 * count], order)
+    chunks = (_IS_WIDE_TEXT.take(units[at : at + _CHUNK]) for at in range(0, count, _CHUNK))
+    mask = b"".join([*(chunk.tobytes() for chunk in chunks), b"\0"])
+    end = 0
+    while (start := mask.find(b"\1" * shortest, end)) >= 0:
+        end = mask.find(b"\0", start)
+        yield slice(shift + 2 * start, shift + 2 * end)
+
+
+def _believable(data: bytes, start: int, text: str) -> list[tuple[int, str]]:
+    """A run as it stands if it reads as language, or else the ASCII parts of it."""
+    if text.isascii():
+        return [(start, text)]
+    start, text = _vouched_for(data, start, text)
+    foreign = _ASCII_RUN.sub("", text)
+    # A table of small numbers, read a byte out of step, gives characters such as U+6000.
+    tabular = 3 * foreign.encode("utf-16le")[::2].count(0) > len(foreign)
+    if foreign and (tabular or sum(bool(script.search(foreign)) for script in _SCRIPTS) > 1):
+        return [(start + 2 * found.start(), found[0]) for found in _ASCII_RUN.finditer(text)]
+    return [(start, text)]
 
 
 def _vouched_for(data: bytes, start: int, text: str) -> tuple[int, str]:

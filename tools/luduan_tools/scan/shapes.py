@@ -2,7 +2,8 @@
 
 import ipaddress
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from luduan_tools.scan import hosts, wallets
@@ -63,16 +64,16 @@ class Shape(NamedTuple):
     routine: bool
 
 
-def shapes(text: str, lead: str = "", framed: bool = True) -> Iterator[Shape]:
-    """The indicators in `text`.
+def shapes(text: str, lead: str, framed: bool, settled: Container[str]) -> Iterator[Shape]:
+    """The indicators in `text`, less the `settled` values.
 
     `lead` is the text of the string before it, which may be its label. A `framed` text is known to
     be a string, and not a chance run of printable bytes.
     """
     for found in _SHAPES.finditer(text):
-        if not (kind := found.lastgroup):
+        if not (kind := found.lastgroup) or (value := found[kind]) in settled:
             continue
-        value, start = found[kind], found.start(kind)
+        start = found.start(kind)
         if kind == "dotted":
             before = (lead + text[max(0, start - _CONTEXT) : start])[-_CONTEXT:]
             yield from _dotted(
@@ -109,19 +110,23 @@ def _dotted(value: str, start: int, before: str, after: str, framed: bool) -> It
         yield Shape("domain", value.lower(), start, _routine_host(value.lower()))
 
 
+@lru_cache(maxsize=4096)  # a log names the same few hosts on every line
+def _host_kind(host: str) -> str | None:
+    if hosts.IPV4.fullmatch(host) or (host.startswith("[") and _is_ipv6(host[1:-1])):
+        return "ip"
+    return "domain" if hosts.is_public(host) or hosts.is_private(host) else None
+
+
 def _url(found: re.Match[str]) -> Iterator[Shape]:
     value, start, text = found["url"], found.start("url"), found.string
     if not start and value.count("/") > 2 and _WHOLE_URL_TAIL.fullmatch(text, found.end()):
         value = text  # only a URL that is a string by itself shows where its non-ASCII part ends
     value, host, host_at = _trim(value), found["host"].rstrip(".").lower(), found.start("host")
-    kind = None
-    if hosts.IPV4.fullmatch(host):
-        kind = "ip"
-    elif host.startswith("[") and _is_ipv6(host[1:-1]):
-        kind, host, host_at = "ip", host[1:-1], host_at + 1
-    elif hosts.is_public(host) or hosts.is_private(host):
-        kind = "domain"
-    elif found.end("host") >= start + len(value) and "." not in host and host != "localhost":
+    kind = _host_kind(host)
+    if kind and host.startswith("["):
+        host, host_at = host[1:-1], host_at + 1
+    bare = found.end("host") >= start + len(value)
+    if not kind and bare and "." not in host and host != "localhost":
         return  # a fragment or a placeholder, such as `http://www.` or `http://host`
     rest = value[host_at - start :].lower()
     routine = _routine_host(host) or rest.startswith(_ROUTINE_URLS) or value in _ROUTINE_VALUES
@@ -154,6 +159,7 @@ def _is_ipv6(text: str) -> bool:
     return True
 
 
+@lru_cache(maxsize=4096)
 def _routine_host(host: str) -> bool:
     labels = host.split(".")
     return any(".".join(labels[-count:]) in _ROUTINE_DOMAINS for count in (2, 3))

@@ -7,7 +7,7 @@ from ahocorasick_rs import BytesAhoCorasick
 
 # Hyperscan scans ten times as fast as an automaton, but takes ten times as long to compile, and
 # loses its lead as its hash tables fill.
-_MOST_FOR_HYPERSCAN = 12_000
+MOST_FOR_HYPERSCAN = 12_000
 _MATCHES_PER_PATTERN_BUILT = 100  # reporting this many costs about as much as building one pattern
 
 
@@ -16,7 +16,7 @@ class Sieve:
         self.patterns = patterns
         self._surplus = 0
         self._database: hyperscan.Database | None = None
-        if len(patterns) > _MOST_FOR_HYPERSCAN:
+        if len(patterns) > MOST_FOR_HYPERSCAN:
             self._automaton = BytesAhoCorasick(patterns)
         elif patterns:
             # The binding's literal mode cuts a pattern at its first NUL, so these are escaped.
@@ -29,7 +29,7 @@ class Sieve:
     def present(self, data: bytes) -> list[bytes]:
         found: set[int] = set()
         if self._database:
-            self._database.scan([data], lambda index, *_: found.add(index))
+            self._database.scan([data], lambda index, *_: found.add(index))  # type: ignore[type-var]
         elif self.patterns:
             matches = self._automaton.find_matches_as_indexes(data, overlapping=True)
             found.update([match[0] for match in matches])
