@@ -2,6 +2,7 @@ import gzip
 import io
 import lzma
 import random
+import struct
 import zipfile
 import zlib
 
@@ -120,3 +121,11 @@ def test_the_loss_of_one_byte_is_truncation(run_tool, sample):
 def test_a_member_past_the_limit_names_the_option(run_tool):
     ran = run_tool("unpack", build_pe(overlay=INNER), max_member_size=100)
     assert ran.contents == [] and "--max-member-size" in ran.causes[0]
+
+
+def test_a_cabinet_and_a_7z_among_data_end_where_their_headers_say(run_tool):
+    cabinet = struct.pack("<4s4xI4xI4x2B", b"MSCF", 80, 44, 3, 1).ljust(80, b"c")
+    place = struct.pack("<QQI", 8, 4, 0)
+    seven = b"7z\xbc\xaf\x27\x1c\0\4" + struct.pack("<I", zlib.crc32(place)) + place + b"s" * 12
+    sample = build_pe(data=b"before" + cabinet + b"between" + seven + b"after")
+    assert contents(run_tool("unpack", sample)) == [cabinet, seven]

@@ -8,7 +8,7 @@ from luduan_tools.archives.streams import Fault, inflate
 from luduan_tools.archives.zip_layout import LOCAL_HEADER
 from luduan_tools.contract.findings import Member, Unread
 from luduan_tools.formats import FORMATS
-from luduan_tools.programs.extents import DOS_HEADER, GZIP, MARKS, ZLIB, file_end, places
+from luduan_tools.programs.extents import DOS_HEADER, GZIP, ZLIB, file_end, likely_marks, places
 from luduan_tools.programs.mapped import Mapped, Section, Span
 from luduan_tools.scan.sniff import inside, sniff
 
@@ -77,7 +77,7 @@ class Carver:
         return Unread(name, f"larger than {self._max_size:,} bytes; raise --max-member-size")
 
     def _whole_files(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        for place in self._places(MARKS, start, end):
+        for place in self._places(likely_marks(self._data[start:end]), start, end):
             if place < start:
                 continue
             if LOCAL_HEADER.match(self._data, place) or self._data[place] == 0xFD:

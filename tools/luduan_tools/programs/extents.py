@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from luduan_tools.archives.zip_layout import END, LOCAL_HEADER
 from luduan_tools.programs.mapped import Damaged, unpack
 from luduan_tools.programs.pe.layout import Pe
+from luduan_tools.scan.sieve import Sieve
 
 ZLIB = re.compile(rb"x[\x01\x5e\x9c\xda]")
 GZIP = re.compile(rb"\x1f\x8b\x08[\0-\x1f]")
@@ -32,7 +33,7 @@ def places(
     return heapq.merge(*(map(re.Match.start, mark.finditer(data, start, end)) for mark in marks))
 
 
-def pe_end(data: bytes, start: int, end: int) -> int:
+def _pe_end(data: bytes, start: int, end: int) -> int:
     return start + Pe(data[start : min(end, start + _HEADERS)]).extent
 
 
@@ -61,14 +62,30 @@ def _zip_end(data: bytes, start: int, end: int) -> int | None:
     return None
 
 
+_SEVEN_ZIP = re.compile(rb"7z\xbc\xaf\x27\x1c")
+_CABINET = re.compile(rb"MSCF\0\0\0\0.{16}\x03\x01", re.DOTALL)
+_XZ = re.compile(rb"\xfd7zXZ\0")
 _MEASURES: dict[re.Pattern[bytes], Measure] = {
-    DOS_HEADER: pe_end,
+    DOS_HEADER: _pe_end,
     LOCAL_HEADER: _zip_end,
-    re.compile(rb"7z\xbc\xaf\x27\x1c"): _seven_zip_end,
-    re.compile(rb"MSCF\0\0\0\0.{16}\x03\x01", re.DOTALL): _cabinet_end,
-    re.compile(rb"\xfd7zXZ\0"): _xz_end,
+    _SEVEN_ZIP: _seven_zip_end,
+    _CABINET: _cabinet_end,
+    _XZ: _xz_end,
 }
-MARKS = (ZLIB, GZIP, *_MEASURES)
+_BY_LITERAL = dict.fromkeys((b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"), ZLIB) | {
+    b"\x1f\x8b\x08": GZIP,
+    b"PE\0\0": DOS_HEADER,
+    b"PK\5\6": LOCAL_HEADER,
+    b"7z\xbc\xaf": _SEVEN_ZIP,
+    b"MSCF": _CABINET,
+    b"\xfd7zXZ": _XZ,
+}
+_SIEVE = Sieve(list(_BY_LITERAL))
+
+
+def likely_marks(content: bytes) -> tuple[re.Pattern[bytes], ...]:
+    """The marks worth a search each. One pass for all their literals usually leaves none."""
+    return tuple(dict.fromkeys(_BY_LITERAL[literal] for literal in _SIEVE.present(content)))
 
 
 def file_end(data: bytes, start: int, end: int) -> int | None:
