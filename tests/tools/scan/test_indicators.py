@@ -79,6 +79,16 @@ def test_the_literals_of_a_dotnet_assembly_are_parted():
     assert seen(b"MZ\0" + heap)[:2] == [("wallet", BITCOIN), ("url", strings[2])]
 
 
+def test_the_length_of_the_next_constant_is_not_read_as_a_character():
+    url = "http://bad-site.com/a.xsd".encode("utf-16le")
+    assert seen(b"\x32" + url + b"\x72" + url)[0] == ("url", "http://bad-site.com/a.xsd")
+
+
+def test_a_url_is_not_hidden_by_a_shorter_one():
+    data = "http://bad-site.cn/\0http://bad-site.cn/下载\0".encode()
+    assert ("url", "http://bad-site.cn/下载") in seen(data)
+
+
 def test_a_version_resource_gives_no_address():
     assert seen("\0FileVersion\0\x0012.40.21.55\0".encode("utf-16le")) == []
 

@@ -63,7 +63,9 @@ _BACKWARDS = (
 # Nearly any two bytes are a CJK character, so other scripts count only if a terminator follows.
 # Between two .NET strings stand a flag, 0 or 1, and a length, which must not be read as one.
 _WIDE_LETTER = rb"[\xc0-\xff]\0|[\x02-\xff][\x04\x30\x4e-\x9f]|\0\x4e(?![ -~]\0)"
-_WIDE_TAIL = re.compile(rb"(?:%b)(?:[ -~]\0|%b){0,300}+(?=[\0\1\r\n]|\Z)" % ((_WIDE_LETTER,) * 2))
+_WIDE_TAIL = re.compile(
+    rb"(?:%b)(?:[ -~]\0|%b){0,300}+(?=[\0\r\n]\0|\1|\Z)" % ((_WIDE_LETTER,) * 2)
+)
 _LONGEST_STRETCH = 1 << 20
 
 

@@ -71,9 +71,11 @@ def shapes(text: str, lead: str, framed: bool, settled: Container[str]) -> Itera
     be a string, and not a chance run of printable bytes.
     """
     for found in _SHAPES.finditer(text):
-        if not (kind := found.lastgroup) or (value := found[kind]) in settled:
+        if not (kind := found.lastgroup):
             continue
-        start = found.start(kind)
+        value, start = found[kind], found.start(kind)
+        if value in settled and text.isascii():  # otherwise a URL may go on past the match
+            continue
         if kind == "dotted":
             before = (lead + text[max(0, start - _CONTEXT) : start])[-_CONTEXT:]
             yield from _dotted(
