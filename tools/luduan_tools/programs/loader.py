@@ -11,7 +11,7 @@ from luduan_tools.contract.findings import NotApplicable, Skipped
 from luduan_tools.programs import elf_layout
 from luduan_tools.programs.elf_linking import FUNCTION_TYPES, Linking, Symbols, Tag
 from luduan_tools.programs.image import Image, Import
-from luduan_tools.programs.mapped import Damaged, text, unpack, whole
+from luduan_tools.programs.mapped import Damaged, Mapped, text, unpack, whole
 from luduan_tools.programs.operands import among
 from luduan_tools.programs.pe import layout, linking, origin
 from luduan_tools.programs.pe.layout import Directory
@@ -26,6 +26,13 @@ _STORES_ADDRESS = {
     "arm": (2, 21, 22, 23),
     "arm64": (257, 1025, 1026, 1027),
 }
+
+
+def headers_of(data: bytes) -> Mapped | None:
+    """The parse that the tools of one sample share."""
+    if layout.is_pe(data):
+        return layout.parse(data)
+    return elf_layout.parse(data) if elf_layout.is_elf(data) else None
 
 
 def load(data: bytes) -> Image | Skipped | NotApplicable:

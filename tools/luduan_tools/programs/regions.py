@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from luduan_tools.contract.findings import Location, NotApplicable, Region, Skipped
-from luduan_tools.programs import elf_layout
+from luduan_tools.programs.loader import headers_of
 from luduan_tools.programs.mapped import Mapped, Span, guarded
 from luduan_tools.programs.pe import layout
 from luduan_tools.programs.pe.managed import managed_resources
@@ -24,12 +24,8 @@ def regions(data: bytes, scope: str) -> Iterator[Piece]:
 
 
 def _pieces(data: bytes, scope: str) -> Iterator[Piece]:
-    program: Mapped
-    if layout.is_pe(data):
-        program = layout.parse(data)
-    elif elf_layout.is_elf(data):
-        program = elf_layout.parse(data)
-    else:
+    program = headers_of(data)
+    if program is None:
         return
     kind, _, name = scope.partition(":")
     if kind == "section":

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luduan_tools.contract.sharing import per_sample
-from luduan_tools.programs import elf_layout, go, operands
+from luduan_tools.programs import go, operands
 from luduan_tools.programs.image import Image
-from luduan_tools.programs.loader import load
-from luduan_tools.programs.mapped import FAR, Mapped, Section, whole
+from luduan_tools.programs.loader import headers_of, load
+from luduan_tools.programs.mapped import FAR, Section, whole
 from luduan_tools.programs.operands import Numbers
-from luduan_tools.programs.pe import layout
 
 _RUST_MARKS = (b"/rustc/", b"called `Option::unwrap()`")
 _MAX_LENGTH = 1 << 20
@@ -65,12 +64,8 @@ def string_spans(data: bytes) -> list[tuple[int, int]]:
 
 
 def _language(data: bytes) -> str | None:
-    program: Mapped
-    if layout.is_pe(data):
-        program = layout.parse(data)
-    elif elf_layout.is_elf(data):
-        program = elf_layout.parse(data)
-    else:
+    program = headers_of(data)
+    if program is None:
         return None
     if go.is_go(program):
         return "go"
