@@ -64,7 +64,7 @@ _BACKWARDS = (
 # Between two .NET strings stand a flag, 0 or 1, and a length, which must not be read as one.
 _WIDE_LETTER = rb"[\xc0-\xff]\0|[\x02-\xff][\x04\x30\x4e-\x9f]|\0\x4e(?![ -~]\0)"
 _WIDE_TAIL = re.compile(
-    rb"(?:%b)(?:[ -~]\0|%b){0,300}+(?=[\0\r\n]\0|\1|\Z)" % ((_WIDE_LETTER,) * 2)
+    rb"(?:%b)(?:[ -~]\0|%b){0,300}+(?=[\0\r\n]\0|\x01|\Z)" % ((_WIDE_LETTER,) * 2)
 )
 _LONGEST_STRETCH = 1 << 20
 
