@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+COMPILE := $(BIN)/python -m compileall -q tools workers orchestrator
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.local/bin:$(PATH)
 
 .PHONY: demo install test lint bench constraints
@@ -35,8 +36,10 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-test: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable '.[test]'
+	$(COMPILE)
 	touch $@ .venv/installed

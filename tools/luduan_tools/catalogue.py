@@ -22,6 +22,9 @@ class Tool:
     heavy: bool = False
     takes_passwords: bool = False
 
+    def can_read(self, kind: str) -> bool:
+        return not self.reads or kind in self.reads
+
 
 _PE = ("pe", "dotnet")
 _NATIVE = ("pe", "elf")

@@ -41,6 +41,6 @@ class Gate:
         for name in dict.fromkeys(tool for i in open_ for tool in i.requirement.places):
             tool = CATALOGUE[name]
             for sample, kind in self._ledger.types.items():
-                readable = not tool.reads or kind is None or kind in tool.reads
+                readable = kind is None or tool.can_read(kind)
                 if readable and (tool.family, sample) not in families:
                     yield name, sample

@@ -24,6 +24,8 @@ class Ledger:
         self._facts: dict[str, dict[str, Any]] = {}
         self._misses: dict[tuple[str, str], set[str]] = {}
         self._covered: set[tuple[str, str, str]] = set()
+        if kind := self.types.get(self.subject):
+            self._learn_type(self.subject, kind)
 
     def check_for(self, action: Action) -> Check | None:
         """The brief's own check that this action is, if it is one."""
@@ -33,9 +35,8 @@ class Ledger:
                     return check
         return None
 
-    def due(self) -> Iterator[Check]:
-        for examination in self.examinations:
-            yield from examination.due(self.types.get(self.subject))
+    def due(self) -> list[Check]:
+        return [check for examination in self.examinations for check in examination.due]
 
     def grounds(self) -> Iterator[str]:
         """Every text that a query can be traced to."""
@@ -73,13 +74,11 @@ class Ledger:
         return change
 
     def unresolved(self) -> int:
-        kind = self.types.get(self.subject)
-        unexamined = sum(any(examination.due(kind)) for examination in self.examinations)
-        return unexamined + sum(not inquiry.met for inquiry in self.inquiries)
+        unexamined = [examination for examination in self.examinations if examination.due]
+        return len(unexamined) + len([inquiry for inquiry in self.inquiries if not inquiry.met])
 
     def gap(self, because: str | None = None) -> Gap:
-        kind = self.types.get(self.subject)
-        reasons = [(e.requirement.name, e.why_open(kind)) for e in self.examinations]
+        reasons = [(e.requirement.name, e.why_open()) for e in self.examinations]
         for inquiry in self.inquiries:
             why = inquiry.why_open()
             reasons.append(
@@ -103,16 +102,24 @@ class Ledger:
 
     def _hold_facts(self, sample: str, result: Result) -> bool:
         """Keep the plain facts, and say whether one contradicts a fact already held."""
+        if not (result.facts or result.members):
+            return False
         held = self._facts.setdefault(sample, {})
-        plain = ((k, v) for k, v in result.facts.items() if isinstance(v, str | int))
+        plain = ((k, v) for k, v in result.facts.items() if isinstance(v, (str, int)))
         contradicted = [name for name, value in plain if held.setdefault(name, value) != value]
-        if isinstance(kind := held.get("type"), str):
-            self.types[sample] = kind
+        if isinstance(kind := held.get("type"), str) and kind != self.types.get(sample):
+            self._learn_type(sample, kind)
         if self.inquiries:
             for member in result.members:
                 if member.sha256:
                     self.types.setdefault(member.sha256, member.type)
         return bool(contradicted)
+
+    def _learn_type(self, sample: str, kind: str) -> None:
+        self.types[sample] = kind
+        if sample == self.subject:
+            for examination in self.examinations:
+                examination.excuse(kind)
 
     def _hold_misses(self, action: Action, result: Result, change: Change) -> set[str]:
         """Keep what this action covered, and give its hits that the same method had missed."""
@@ -156,11 +163,10 @@ def judge(change: Change, result: Result, grounded: bool) -> tuple[Gain, ZeroRea
 
 def outcome(action: Action, change: Change, result: Result) -> Outcome:
     """What the action observed of its own query or, lacking one, of what the case looks for."""
-    tool = CATALOGUE.get(action.tool)
-    has_query = bool(tool and tool.search) or bool(queries_of(action))
-    if change.relevant or (
-        has_query and (result.findings or any(m.sha256 for m in result.members))
-    ):
+    if change.relevant:
+        return Outcome.MATCH
+    has_query = CATALOGUE[action.tool].search or bool(queries_of(action))
+    if has_query and (result.findings or any(member.sha256 for member in result.members)):
         return Outcome.MATCH
     if result.conclusive and (has_query or change.in_place):
         return Outcome.NO_MATCH

@@ -108,9 +108,10 @@ class Case:
     def _reason_to_stop(self) -> StopReason | None:
         if self.brief.self_steering:
             return None
-        mandatory = self._waiting[0].check if self._waiting else any(self.ledger.due())
-        if self.budget.time_left <= 0 and not mandatory:
-            return StopReason.TIMEOUT
+        if self.budget.time_left <= 0:
+            mandatory = self._waiting[0].check if self._waiting else self.ledger.due()
+            if not mandatory:
+                return StopReason.TIMEOUT
         if not self._waiting and self._idle_rounds >= IDLE_ROUNDS_BEFORE_STALL:
             return StopReason.STALLED
         return self.budget.spent()

@@ -13,6 +13,8 @@ _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def queries_of(action: Action) -> list[str]:
+    if not action.params:
+        return []
     given = (action.params.get(name) for name in _query_names(action))
     return [str(q) for value in given if value for q in (value if _is_list(value) else [value])]
 
@@ -25,13 +27,16 @@ def method_of(action: Action) -> str:
 
 def identity_of(action: Action) -> str:
     """The same for two actions that ask the same thing, in whatever order they list it."""
+    head = f"{action.tool} {action.sample} {action.asset}"
+    if not (action.params or action.parts):
+        return head
     params = {
         name: sorted(map(str, value)) if name in _query_names(action) and _is_list(value) else value
         for name, value in action.params.items()
         if value not in ([], (), None) and (name, value) != ("scope", "file")
     }
     parts = [(part.name, part.size) for part in action.parts]
-    return f"{action.tool} {action.sample} {action.asset} {_canonical([params, parts])}"
+    return f"{head} {_canonical([params, parts])}" if params or parts else head
 
 
 def is_grounded(action: Action, sources: Iterable[str]) -> bool:
@@ -61,4 +66,4 @@ def _query_names(action: Action) -> tuple[str, ...]:
 
 
 def _is_list(value: object) -> bool:
-    return isinstance(value, list | tuple)
+    return isinstance(value, (list, tuple))

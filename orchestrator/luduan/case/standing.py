@@ -1,7 +1,7 @@
 """How far one requirement has come: its evidence, its conflicts, and why it is still open."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from luduan.case.brief import Check, Examine, Find
@@ -45,11 +45,13 @@ class Examination:
         self.requirement = requirement
         self.evidence: list[Evidence] = []
         self._values: set[tuple[str, str]] = set()
-        self._covered: set[str] = set()
+        self._checks = {check.tool: check for check in requirement.checks}
+        self._owed = dict(self._checks)
         self._shortfalls: dict[str, str] = {}
 
     def check_for(self, action: Action) -> Check | None:
-        return next((c for c in self.requirement.checks if c.is_done_by(action)), None)
+        check = self._checks.get(action.tool)
+        return check if check and check.is_done_by(action) else None
 
     def fold(self, action: Action, result: Result, change: Change, admit: Admit) -> None:
         if self.check_for(action) is None:
@@ -65,23 +67,23 @@ class Examination:
         if change.conflict:
             self._shortfalls[action.tool] = f"{action.tool} contradicts an earlier result"
         elif result.execution is Execution.COMPLETED and result.coverage is not Coverage.PARTIAL:
-            self._covered.add(action.tool)
+            self._owed.pop(action.tool, None)
             change.closed = True
         else:
             self._shortfalls[action.tool] = shortfall(action.tool, result)
 
-    def due(self, kind: str | None) -> Iterator[Check]:
-        """The checks still owed to a sample of this type. An unknown type excuses none."""
-        for check in self.requirement.checks:
-            if check.tool not in self._covered:
-                reads = CATALOGUE[check.tool].reads
-                if kind is None or not reads or kind in reads:
-                    yield check
+    def excuse(self, kind: str) -> None:
+        """Drop the checks that do not read this type. An unknown type excuses none."""
+        self._owed = {name: c for name, c in self._owed.items() if CATALOGUE[name].can_read(kind)}
 
-    def why_open(self, kind: str | None) -> str | None:
-        if not (due := [check.tool for check in self.due(kind)]):
+    @property
+    def due(self) -> Collection[Check]:
+        return self._owed.values()
+
+    def why_open(self) -> str | None:
+        if not self._owed:
             return None
-        known = [self._shortfalls[tool] for tool in due if tool in self._shortfalls]
+        known = [self._shortfalls[tool] for tool in self._owed if tool in self._shortfalls]
         return "; ".join(known) or "not examined"
 
     def claims(self) -> dict[str, list[Evidence]]:
