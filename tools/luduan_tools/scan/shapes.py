@@ -15,7 +15,10 @@ _HIVES = "HKEY_[A-Z_]{5,20}|HKLM|HKCU|HKCR|HKCC|HKU"
 
 _WORD = r"""[^\0- \\/:*?"<>|,;'`，。]"""  # of a Windows path
 # A name with spaces must not run on into a sentence, as it would after `a.exe` or a comma.
-_FOLDER = rf"{_WORD}{{1,255}}+(?:(?<!\.[a-z]{{3}})(?<!\.)[ ]{_WORD}{{1,80}}+){{0,5}}+\\{{1,2}}"
+_FOLDER = (
+    rf"(?!{_WORD}{{1,80}}\.[a-z]{{2,8}}[ ])"
+    rf"{_WORD}{{1,255}}+(?:(?<!\.)[ ]{_WORD}{{1,80}}+){{0,5}}+\\{{1,2}}"
+)
 _LAST_NAME = rf"{_WORD}*+(?:(?<!\.)[ ][A-Z(]{_WORD}*+(?![:\\]))*+"
 _FILE = (
     rf"(?:{_WORD}{{1,80}}+(?<!\.)[ ]){{0,3}}?{_WORD}{{0,255}}\.[A-Za-z][A-Za-z0-9]{{0,9}}+(?!\.?\w)"
@@ -145,6 +148,8 @@ def _trim(value: str) -> str:
         if depth < 0:
             value = value[: bracket.start()]
             break
+    if not value[-1].isascii() and value[-5:-1].isascii():  # the bytes after it made a character
+        value = value[:-1]
     return value.rstrip(".,;:! ")
 
 
