@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
 
 import redis
 
+from luduan.errors import UsageError
 from luduan.index.store import FORMAT, Row, StoreError
+from luduan_workers.fleet.connection import AddressError, connect
 
 _PREFIX = f"luduan:index:{FORMAT}:".encode()
 _ENTRY = _PREFIX + b"k:"
@@ -53,9 +54,10 @@ class RedisStore:
     name = "Redis"
 
     def __init__(self, url: str, lifetime: float, capacity: int) -> None:
-        self._client: Any = redis.Redis.from_url(
-            url, socket_timeout=2, socket_connect_timeout=2, retry=None
-        )
+        try:
+            self._client = connect(url, timeout=2.0)
+        except AddressError as error:
+            raise UsageError(str(error)) from None
         self._script = self._client.register_script(_SCRIPT)
         self._limits = (_ENTRY, max(int(lifetime * 1000), 1), int(capacity))
 

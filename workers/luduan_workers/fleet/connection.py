@@ -8,7 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 import redis
 from redis.connection import parse_url
 
-TIMEOUT = 3.0
+CUT_AFTER = 3.0  # seconds in which the other host acknowledges nothing
+TIMEOUT = 10.0  # for one command, which may carry megabytes
 
 _OPTIONS = {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs", "ssl_check_hostname"}
 _FORM = (
@@ -41,15 +42,21 @@ def parameters(url: str) -> dict[str, Any]:
     return {
         "connection_class": redis.Connection,
         "socket_timeout": TIMEOUT,
-        "socket_connect_timeout": TIMEOUT,
+        "socket_connect_timeout": CUT_AFTER,
         "socket_keepalive": True,
         # Without this, a link that was cut stays silent through TCP's ever longer retries.
-        "socket_keepalive_options": {socket.TCP_USER_TIMEOUT: int(TIMEOUT * 1000)},
+        "socket_keepalive_options": {
+            socket.TCP_USER_TIMEOUT: int(CUT_AFTER * 1000),
+            socket.TCP_KEEPIDLE: 1,
+            socket.TCP_KEEPINTVL: 1,
+        },
         **given,
     }
 
 
-def connect(url: str) -> Any:
+def connect(url: str, timeout: float = TIMEOUT) -> Any:
     """A client that any thread may use. It never retries: its callers decide that."""
-    pool = redis.ConnectionPool(max_connections=4096, **parameters(url))
+    given = parameters(url) | {"socket_timeout": timeout}
+    given["socket_connect_timeout"] = min(timeout, CUT_AFTER)
+    pool = redis.ConnectionPool(max_connections=4096, **given)
     return redis.Redis.from_pool(pool)

@@ -62,28 +62,27 @@ class Slots:
             self._changed.wait_for(lambda: not self._lines)
 
     def _work(self, sample: str, line: deque[_Task]) -> None:
-        more = True
-        while more:
-            task = line[0]
-            if task.ticket and task.ticket.suspect:
-                with self._changed:
-                    self._changed.wait_for(lambda: len(self._lines) == 1)
-            self.last_start = time.monotonic()
-            try:
-                outcome = task.run()
-            finally:
-                more = self._advance(sample, line)
-            task.done(outcome)  # its ack wakes Celery's loop, which must by then see the room
+        task = line[0]
+        if task.ticket and task.ticket.suspect:
+            with self._changed:
+                self._changed.wait_for(lambda: len(self._lines) == 1)
+        self.last_start = time.monotonic()
+        try:
+            outcome = task.run()
+        finally:
+            self._advance(sample, line)
+        task.done(outcome)  # its ack wakes Celery's loop, which must by then see the room
 
-    def _advance(self, sample: str, line: deque[_Task]) -> bool:
+    def _advance(self, sample: str, line: deque[_Task]) -> None:
         with self._changed:
             line.popleft()
-            if not line:
+            if line:
+                self._threads.submit(self._work, sample, line)
+            else:
                 del self._lines[sample]
                 if self._alone == sample:
                     self._alone = None
                 self._changed.notify_all()
-            return bool(line)
 
 
 class SlotPool(BasePool):  # type: ignore[misc]

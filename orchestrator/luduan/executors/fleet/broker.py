@@ -1,5 +1,6 @@
 """An orchestrator's dealings with Redis. Each is one round trip, however many waves it covers."""
 
+import asyncio
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from redis import asyncio as aioredis
 from luduan.executors.fleet.census import ROLL_CALL, Census
 from luduan_tools.catalogue import OUTSIDE
 from luduan_workers.fleet import layout
-from luduan_workers.fleet.connection import parameters
+from luduan_workers.fleet.connection import TIMEOUT, parameters
 from luduan_workers.fleet.layout import LEASE, LINGER, milliseconds
 
 BATCH = 256
@@ -123,17 +124,21 @@ class _Line:
     """One connection, for one coroutine. redis-py's client and pool would double the cost."""
 
     def __init__(self, url: str) -> None:
-        given = parameters(url)
+        # redis-py's own timeout uses `wait_for`, which can swallow a cancellation before 3.12.
+        given = parameters(url) | {"socket_timeout": None}
         secure = given.pop("connection_class") is redis.SSLConnection
         self._connection = (aioredis.SSLConnection if secure else aioredis.Connection)(**given)
 
     async def call(self, *commands: Command) -> list[Any]:
         connection = self._connection
         try:
-            await connection.send_packed_command(connection.pack_commands(commands), False)
-            return [await connection.read_response() for _ in commands]
-        except BaseException:
+            async with asyncio.timeout(TIMEOUT):
+                await connection.send_packed_command(connection.pack_commands(commands), False)
+                return [await connection.read_response() for _ in commands]
+        except BaseException as error:
             await self.close()  # replies may still be on their way
+            if isinstance(error, OSError):
+                raise redis.ConnectionError(str(error) or "no reply") from None
             raise
 
     async def close(self) -> None:
