@@ -41,9 +41,10 @@ def brief_of(settings: Settings, checks: Mapping[str, tuple[Check, ...]]) -> Bri
     )
 
 
-def unpack_check(settings: Settings) -> Check:
+def unpack_check(settings: Settings, *, names: bool = False) -> Check:
     limits = ("max_members", "max_member_size", "max_expanded")
-    return Check(tool="unpack", params={name: int(getattr(settings, name)) for name in limits})
+    params = {name: int(getattr(settings, name)) for name in limits}
+    return Check(tool="unpack", params=params | ({"names": True} if names else {}))
 
 
 class Examiner:

@@ -72,7 +72,7 @@ class Hunt:
         scope = "file" if self._members else self._scope
         rules = self._rules and RuleChecks(run, self._rules, scope)
         searches = self._term_checks(run, scope) | (rules.by_content if rules else {})
-        opening = {"members": (unpack_check(settings),)}
+        opening = {"members": (unpack_check(settings, names=self._scope == "file"),)}
         whole, plain = brief_of(settings, opening | searches), brief_of(settings, searches)
         passing_through = brief_of(settings, opening)
 

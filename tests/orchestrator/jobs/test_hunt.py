@@ -7,6 +7,7 @@ from luduan import UsageError, hunt
 from luduan.index import inspect
 from luduan.index.store import open_store
 from luduan.settings import Settings
+from tests.support.archives import with_7zip
 from tests.support.command import Folder
 from tests.support.files import rule, sha256, write, zipped
 from tests.support.programs import build_pe
@@ -127,3 +128,8 @@ def test_a_mistake_is_refused_before_a_run_begins(run, tmp_path, options):
     with pytest.raises(UsageError):
         run({"a": "hay"}, **options)
     assert not (tmp_path / "run0").exists()
+
+
+def test_a_name_that_its_archive_packs_is_found(run):
+    lines, _ = run({"a.7z": with_7zip({"needle.txt": b"hay", "b.txt": b"hay"})}, "needle")
+    assert [hit.member for hit in lines["a.7z"].hits] == ["(member names)"]

@@ -13,6 +13,7 @@ HEAD = b"From: a@example.org\nTo: b@example.org\n"
     [
         lambda data: data,
         lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"\xef\xbb\xbf\n" + data,
         lambda data: data.decode().encode("utf-16"),
         lambda data: data.replace(b"base64", b"BASE64 "),

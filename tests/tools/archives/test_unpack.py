@@ -38,6 +38,13 @@ def test_a_container_known_to_be_past_a_limit_is_only_sampled(run_tool):
     assert len(ran.contents) == 1000 and "--max-members" in ran.causes[0]
 
 
+def test_names_are_listed_on_request_if_a_scan_would_miss_them(run_tool):
+    listed = run_tool("unpack", with_7zip(), names=True).contents
+    assert listed[3:] == [("(member names)", "\n".join(FILES).encode())]
+    for build in (make_zip, make_tar, make_rar5, make_mail):
+        assert dict(run_tool("unpack", build(), names=True).contents) == FILES
+
+
 def test_a_format_without_a_reader_is_partial(run_tool):
     assert "PDF" in run_tool("unpack", b"%PDF-1.7\n").causes[0]
 

@@ -59,6 +59,8 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
     kind = sniff(data)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     data = data.lstrip(codecs.BOM_UTF8 + b" \t\r\n")
     try:
         yield from _mailbox(data, allowance) if kind == "mbox" else _message(data, allowance)

@@ -1,5 +1,6 @@
 """Reads the files inside any container, and says what a raw scan of the sample cannot see."""
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -10,12 +11,16 @@ from luduan_tools.contract.findings import Frozen, Item, Member, Skipped, Unread
 from luduan_tools.formats import FORMATS
 from luduan_tools.scan.sniff import sniff
 
+_MAY_PACK_NAMES = ("archives.native", "archives.mail", "archives.tar")
+_OUR_NAME = re.compile(r"\([a-z0-9 ]+\)|.* \(recovered part\)", re.DOTALL)
+
 
 class Params(Frozen):
     passwords: tuple[str, ...] = Field(default=(), description="Tried after the usual ones")
     max_members: int = Field(default=limits.MAX_MEMBERS, gt=0)
     max_member_size: int = Field(default=limits.MAX_MEMBER_SIZE, gt=0)
     max_expanded: int = Field(default=limits.MAX_EXPANDED, gt=0)
+    names: bool = Field(default=False, description="Add a member that lists packed member names")
 
 
 def run(data: bytes, params: Params) -> Iterator[Item]:
@@ -25,7 +30,21 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
         yield Skipped(f"Luduan has no reader for this {kind.title}; only {scanned} are scanned")
     if kind.opener:
         opener = import_module(f"luduan_tools.{kind.opener}")
-        yield from _bounded(opener.members(data, params), params)
+        items = opener.members(data, params)
+        listed = params.names and kind.opener in _MAY_PACK_NAMES
+        yield from _bounded(_with_names(items, data) if listed else items, params)
+
+
+def _with_names(items: Iterator[Item], data: bytes) -> Iterator[Item]:
+    """Add a list of the names, unless a scan of the container would see every one."""
+    names, at = [], 0
+    for item in items:
+        if isinstance(item, Member | Unread) and not _OUR_NAME.fullmatch(item.name):
+            names.append(name := item.name.encode(errors="backslashreplace"))
+            at = data.find(name, at) if at >= 0 else at  # in order, so one pass finds them all
+        yield item
+    if at < 0:
+        yield Member("(member names)", b"\n".join(names))
 
 
 def _bounded(items: Iterator[Item], params: Params) -> Iterator[Item]:

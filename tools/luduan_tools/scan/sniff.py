@@ -144,6 +144,8 @@ def _mail(data: bytes) -> str | None:
     head = data[:_MAIL_HEAD]
     if head.startswith(_WIDE_MARKS):
         head = head.replace(b"\0", b"")
+    if b"\n" not in head:
+        head = head.replace(b"\r", b"\n")
     found = _HEADERS.match(head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n"))
     if not found:
         return None
