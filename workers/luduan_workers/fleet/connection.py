@@ -56,7 +56,7 @@ def parameters(url: str) -> dict[str, Any]:
 
 def connect(url: str, timeout: float = TIMEOUT) -> Any:
     """A client that any thread may use. It never retries: its callers decide that."""
-    given = parameters(url) | {"socket_timeout": timeout}
+    given: dict[str, Any] = {**parameters(url), "socket_timeout": timeout}
     given["socket_connect_timeout"] = min(timeout, CUT_AFTER)
     pool = redis.ConnectionPool(max_connections=4096, **given)
     return redis.Redis.from_pool(pool)

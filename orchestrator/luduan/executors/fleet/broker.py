@@ -125,7 +125,7 @@ class _Line:
 
     def __init__(self, url: str) -> None:
         # redis-py's own timeout uses `wait_for`, which can swallow a cancellation before 3.12.
-        given = parameters(url) | {"socket_timeout": None}
+        given: dict[str, Any] = {**parameters(url), "socket_timeout": None}
         secure = given.pop("connection_class") is redis.SSLConnection
         self._connection = (aioredis.SSLConnection if secure else aioredis.Connection)(**given)
 
