@@ -31,15 +31,22 @@ _BAD_DER = (*DAMAGE, ValueError, TypeError, KeyError, AttributeError, OverflowEr
 
 
 def signers(apk: Apk) -> Iterator[Fact | Skipped]:
-    schemes: dict[bytes, dict[str, None]] = {}
     try:
-        for scheme, certificate in [*_jar_signers(apk), *_block_signers(apk)]:
-            schemes.setdefault(certificate, {})[scheme] = None
-        found = [{"schemes": sorted(used)} | _describe(der) for der, used in schemes.items()]
+        found = [
+            {"schemes": sorted(used)} | _describe(der) for der, used in certificates(apk).items()
+        ]
     except _BAD_DER:
         yield Skipped("the app's signature is damaged, so its signers are unknown")
     else:
         yield Fact("signers", found)
+
+
+def certificates(apk: Apk) -> dict[bytes, set[str]]:
+    """Each signer's certificate, with the schemes that use it."""
+    schemes: dict[bytes, set[str]] = {}
+    for scheme, certificate in [*_jar_signers(apk), *_block_signers(apk)]:
+        schemes.setdefault(certificate, set()).add(scheme)
+    return schemes
 
 
 def _jar_signers(apk: Apk) -> Iterator[tuple[str, bytes]]:
@@ -47,10 +54,10 @@ def _jar_signers(apk: Apk) -> Iterator[tuple[str, bytes]]:
         if f"{name.rpartition('.')[0]}.SF" not in apk.names:
             continue  # Android passes over a block that signs nothing
         signed = cms.ContentInfo.load(apk.read(name))["content"]
-        certificates = [choice.chosen for choice in signed["certificates"]]
+        chain = [choice.chosen for choice in signed["certificates"]]
         for signer in signed["signer_infos"]:
             wanted = signer["sid"].chosen
-            named = [c for c in certificates if c.serial_number == wanted["serial_number"].native]
+            named = [c for c in chain if c.serial_number == wanted["serial_number"].native]
             exact = [c for c in named if c.issuer.native == wanted["issuer"].native]
             yield "v1", (exact or named)[0].dump()
 
@@ -67,8 +74,8 @@ def _block_signers(apk: Apk) -> Iterator[tuple[str, bytes]]:
         size, kind = struct.unpack_from("<QI", data, at)
         if kind in _SCHEMES:
             for signer in _prefixed(_prefixed(data[at + 12 : at + 8 + size], 1)[0]):
-                _, certificates = _prefixed(_prefixed(signer, 1)[0], 2)
-                yield _SCHEMES[kind], _prefixed(certificates, 1)[0]
+                _, chain = _prefixed(_prefixed(signer, 1)[0], 2)
+                yield _SCHEMES[kind], _prefixed(chain, 1)[0]
         at += 8 + size
 
 

@@ -1,0 +1,1 @@
+"""An interpreter of Dalvik code in which a value may be unknown, or one of several."""

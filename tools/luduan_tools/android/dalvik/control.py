@@ -1,0 +1,45 @@
+"""The exceptions that carry control through the interpreter, and the frames that they unwind."""
+
+from dataclasses import dataclass
+
+from luduan_tools.android.dalvik.program import Method
+from luduan_tools.android.dalvik.values import Const, Guard, Site, Value
+from luduan_tools.android.dex.file import CODE_HEADER, descriptor_of
+
+
+class Thrown(Exception):
+    """The evaluated code throws, on every path."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = Const(descriptor_of(value), None) if isinstance(value, str) else value
+
+
+class OutOfSteps(Exception):
+    """The running call has used its share of the budget."""
+
+
+class Unpromising(Exception):
+    """A call that can reach no sink has met too many unknowns to give a known result."""
+
+
+@dataclass(slots=True)
+class Frame:
+    method: Method
+    arguments: list[Value]
+    doubt: int  # the machine's, on entry
+    at: int = 0  # the last call or field access
+    catches_null: bool = False
+
+    @property
+    def site(self) -> Site:
+        method = self.method
+        return Site(method.owner.member, method.symbol, method.code_at + CODE_HEADER + 2 * self.at)
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """One way out of an undecided branch, and what is known on it."""
+
+    to: int
+    narrowed: dict[int, Value]
+    guard: Guard

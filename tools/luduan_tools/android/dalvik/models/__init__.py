@@ -1,0 +1,1 @@
+"""Models of the platform's classes. `library.py` lists the modules that hold them."""

@@ -1,0 +1,112 @@
+"""Threads, executors, handlers and tasks. Their work runs after the code that starts it."""
+
+from collections.abc import Callable
+
+from luduan_tools.android.dalvik.models.registry import Call, NotKnown, harmless, model
+from luduan_tools.android.dalvik.tasks import Task
+from luduan_tools.android.dalvik.values import OBJECT, Const, Obj, Unknown, Value, class_of
+
+_RUNNABLE, _CALLABLE = "Ljava/lang/Runnable;", "Ljava/util/concurrent/Callable;"
+_WORK = (_RUNNABLE, _CALLABLE, "Ljava/util/TimerTask;")
+_HOLDERS = """java.util.concurrent.atomic.AtomicReference java.util.concurrent.atomic.AtomicBoolean
+    java.util.concurrent.atomic.AtomicInteger java.util.concurrent.atomic.AtomicLong
+    java.lang.ref.WeakReference java.lang.ref.SoftReference"""
+_BLOCKING_DOUBT = 100
+
+
+def _defer(c: Call, work: Value, action: Callable[[], Value], surely: bool = True) -> None:
+    m = c.m
+    if not class_of(work):
+        raise NotKnown
+    entry = next(iter(m.program.callbacks(work.cls)), None)
+    task = Task(m.agenda.key_of(work, m.calls.context()), entry, action, concurrent=True)
+    (m.agenda.soon if surely else m.agenda.later)(task)
+
+
+def _perform(c: Call, work: Value, kind: str) -> Value:
+    if kind == _CALLABLE:
+        return c.m.calls.virtual(work, "call", f"(){OBJECT}")
+    return c.m.calls.virtual(work, "run", "()V")
+
+
+@model("java.lang.Thread java.util.concurrent.FutureTask", "<init>", splits=False)
+def _construct(c: Call, this: Obj, *given: Value) -> None:
+    for work, kind in zip(given, c.parameters, strict=True):
+        if kind in _WORK:
+            c.edit(this, dict)[kind] = work
+
+
+@model("java.lang.Thread java.util.concurrent.FutureTask", "run")
+def _run(c: Call, this: Obj) -> None:
+    for kind in _WORK:
+        if work := c.state(this, dict).get(kind):
+            c.edit(this, dict)["result"] = _perform(c, work, kind)
+
+
+@model("java.lang.Thread", "start")
+def _start(c: Call, this: Obj) -> None:
+    _defer(c, this, lambda: _perform(c, this, _RUNNABLE))
+
+
+harmless("java.lang.Thread", "setDaemon setName setPriority")
+
+
+@model(
+    "java.util.concurrent.Executor java.util.Timer",
+    "execute submit schedule scheduleAtFixedRate scheduleWithFixedDelay",
+)
+@model("*", "post postDelayed postAtTime runOnUiThread")
+def _submit(c: Call, executor: Value, work: Value, *when: Value) -> Value:
+    if (kind := c.parameters[0]) not in _WORK:
+        raise NotKnown
+    future = c.m.heap.new("Ljava/util/concurrent/FutureTask;", {kind: work})
+    _defer(c, work, lambda: _run(c, future), surely=not when)
+    return 1 if c.result == "Z" else future
+
+
+@model("java.util.concurrent.Future", "get")
+def _future(c: Call, this: Obj, *timeout: Value) -> Value:
+    c.m.agenda.hurry()
+    return c.state(this, dict)["result"]
+
+
+@model(
+    "java.lang.Thread android.os.SystemClock java.util.concurrent.CountDownLatch",
+    "join sleep await",
+    pure=True,
+)
+def _wait(c: Call, *given: Value) -> Value:
+    c.m.doubt += _BLOCKING_DOUBT
+    c.m.agenda.hurry()
+    return Unknown("the time") if c.result == "Z" else 0
+
+
+@model("android.os.AsyncTask", "execute executeOnExecutor")
+def _execute(c: Call, *given: Value) -> Value:
+    if c.static:
+        return _submit(c, None, *given)
+    task, calls = given[0], c.m.calls
+
+    def background() -> None:
+        result = calls.virtual(task, "doInBackground", f"([{OBJECT}){OBJECT}", given[-1])
+        calls.virtual(task, "onPostExecute", f"({OBJECT})V", result)
+
+    calls.virtual(task, "onPreExecute", "()V")
+    _defer(c, Const(task.cls, given), background)
+    return task
+
+
+@model("android.os.AsyncTask", "publishProgress")
+def _progress(c: Call, task: Obj, values: Value) -> None:
+    c.m.calls.virtual(task, "onProgressUpdate", f"([{OBJECT})V", values)
+
+
+harmless("android.os.AsyncTask", "<init> onPreExecute onPostExecute onProgressUpdate")
+
+
+@model(_HOLDERS, "<init> set lazySet", splits=False)
+def _hold(c: Call, this: Obj, value: Value = 0) -> None:
+    c.m.heap.assign(this, [value])
+
+
+model(_HOLDERS, "get", pure=True)(lambda c, this: c.state(this, list)[0])

@@ -1,0 +1,110 @@
+"""A call graph of the app's own code: what can reach a sink, and what unrun code could change."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from typing import TypeVar
+
+from luduan_tools.android.dalvik.program import Field, Method, Program
+from luduan_tools.android.damage import DAMAGE
+from luduan_tools.android.dex import opcodes
+from luduan_tools.android.dex.file import ABSTRACT, NATIVE, Dex, Reference
+from luduan_tools.android.dex.sweep import Sweep
+from luduan_tools.contract.findings import Skipped
+
+T = TypeVar("T")
+
+_READS, _WRITES = opcodes.opcodes("54 62"), opcodes.opcodes("59-5f 67-6d")
+_CREATES = opcodes.opcodes("1c 22")
+_MAX_OVERRIDES = 64
+
+
+class Reach:
+    def __init__(self, program: Program, is_sink: Callable[[Reference], bool]) -> None:
+        self.program = program
+        self.gaps: list[Skipped] = []
+        self._is_sink = is_sink
+        self._calls: dict[Method, dict[Method, None]] = {}
+        self._reads: dict[Method, list[Field]] = {}
+        self._writes: dict[Method, list[Field]] = {}
+        self.with_sinks: dict[Method, None] = {}
+        self._abandoned: set[Method] = set()
+        for item in program.code.sweeps(program.code.ownership.owns):
+            if isinstance(item, Skipped):
+                self.gaps.append(item)
+            else:
+                self._add(item[1])
+        callers: dict[Method, list[Method]] = {}
+        for caller, callees in self._calls.items():
+            for callee in callees:
+                callers.setdefault(callee, []).append(caller)
+        self.relevant: set[Method] = set()
+        for _ in _closure(self.with_sinks, lambda method: callers.get(method, ()), self.relevant):
+            pass
+
+    def _add(self, swept: Sweep) -> None:
+        dex = swept.dex
+        own = [cls for cls in self.program.own if cls.dex is dex]
+        methods = {method.index: method for cls in own for method in cls.methods.values()}
+
+        def uses(codes: list[int], resolve: Callable[[int], T]) -> Iterator[tuple[Method, T]]:
+            resolve = cache(resolve)
+            for caller, _, index in swept.rows(codes):
+                if caller in methods:
+                    try:
+                        yield methods[caller], resolve(index)
+                    except DAMAGE:
+                        continue  # running the method reports it
+
+        for method, (sink, targets) in uses(opcodes.INVOKES, partial(self._targets, dex)):
+            if sink:
+                self.with_sinks[method] = None
+            if targets:
+                self._calls.setdefault(method, {}).update(targets)
+        for method, targets in uses(_CREATES, lambda i: self._on_creation(dex.type(i))):
+            self._calls.setdefault(method, {}).update(targets)
+        for codes, table in ((_READS, self._reads), (_WRITES, self._writes)):
+            for method, field in uses(codes, lambda i: self.program.field(dex.field(i))):
+                table.setdefault(method, []).append(field)
+
+    def _targets(self, dex: Dex, index: int) -> tuple[bool, dict[Method, None]]:
+        reference = dex.method(index)
+        declared = self.program.method(*reference)
+        if declared and declared.owner.own:
+            remote = (
+                declared.flags & ABSTRACT
+                and ("method", declared.index) in declared.owner.annotations
+            )
+            found = [declared, *self.overrides(reference)] if declared.overridable else [declared]
+            return bool(remote or declared.flags & NATIVE), dict.fromkeys(found)
+        return self._is_sink(reference), {}
+
+    def overrides(self, reference: Reference) -> list[Method]:
+        """The app's methods that a virtual call may run."""
+        owner, name, descriptor = reference
+        below = self.program.descendants.get(owner, [])[:_MAX_OVERRIDES]
+        found = (self.program.method(cls.name, name, descriptor) for cls in below)
+        return list(dict.fromkeys(m for m in found if m and m.code_at and m.owner.own))
+
+    def _on_creation(self, name: str) -> dict[Method, None]:
+        cls = self.program.classes.get(name)
+        return dict.fromkeys(self.program.callbacks(name)) if cls and cls.own else {}
+
+    def abandon(self, method: Method) -> Iterator[tuple[Field, bool]]:
+        """Each field that a method or its callees use, and whether they write it, once in all."""
+        for one in _closure([method], lambda m: self._calls.get(m, ()), self._abandoned):
+            yield from ((field, False) for field in self._reads.get(one, ()))
+            for field in self._writes.get(one, ()):
+                fresh = one.name == "<init>" and field.owner is one.owner
+                if not fresh or field in one.owner.static_fields:
+                    yield field, True
+
+
+def _closure(
+    starts: Iterable[Method], following: Callable[[Method], Iterable[Method]], seen: set[Method]
+) -> Iterator[Method]:
+    pending = list(starts)
+    while pending:
+        if (method := pending.pop()) not in seen:
+            seen.add(method)
+            pending += following(method)
+            yield method
