@@ -20,42 +20,59 @@ _ALLOWED = (
     *("clock_gettime", "clock_getres", "gettimeofday", "getrandom", "getpid", "gettid"),
 )
 
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = ctypes.PyDLL(None, use_errno=True)
+_libc.prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+_fork, _SIGKILL = _libc.fork, int(signal.SIGKILL)
+
+
+def fork() -> int:
+    """Fork a process that has one thread.
+
+    `os.fork` also resets Python's state for threads and randomness, which tools do not use. That
+    touches, and so copies, over a hundred pages for each sample.
+    """
+    if (pid := _fork()) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(pid)
 
 
 def die_with_parent() -> None:
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _prctl(_PR_SET_PDEATHSIG, _SIGKILL)
 
 
 class Confinement:
-    """Built once in the zygote, and applied in each child."""
+    """Built once, applied in part to each slot's zygote, and in full to each child."""
 
     def __init__(self) -> None:
         program = _compile_filter()
         self._program = ctypes.create_string_buffer(program, len(program))
         header = struct.pack("HP", len(program) // 8, ctypes.addressof(self._program))  # sock_fprog
         self._header = ctypes.create_string_buffer(header, len(header))
+        self._filter = ctypes.addressof(self._header)
         self._ruleset = _landlock_ruleset()
+        self._ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
 
     @property
     def layers(self) -> list[str]:
         return ["seccomp", *(["landlock"] if self._ruleset else []), "rlimits"]
 
-    def apply(self, keep: int, memory: int) -> None:
-        """Confine this process for good, with only descriptor `keep` open."""
+    def restrict(self) -> None:
+        """Give up what a slot's zygote never needs. Its children inherit that at no cost."""
         _prctl(_PR_SET_NO_NEW_PRIVS, 1)
         _prctl(_PR_SET_DUMPABLE, 0)
         if self._ruleset:
             ctypes.set_errno(0)  # the binding takes a stale errno for a failure
             self._ruleset.apply()
+        for limit in (resource.RLIMIT_CORE, resource.RLIMIT_FSIZE):
+            resource.setrlimit(limit, (0, 0))
+
+    def seal(self, keep: int, memory: int) -> None:
+        """Confine a restricted child for good, with only descriptor `keep` open."""
         os.closerange(3, keep)  # the first three are /dev/null
         os.closerange(keep + 1, 2**31 - 1)
-        for limit in (resource.RLIMIT_CORE, resource.RLIMIT_FSIZE, resource.RLIMIT_NPROC):
-            resource.setrlimit(limit, (0, 0))
-        ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
-        memory = memory if ceiling == resource.RLIM_INFINITY else min(memory, ceiling)
+        memory = memory if self._ceiling == resource.RLIM_INFINITY else min(memory, self._ceiling)
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
-        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self._header))
+        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, self._filter)
 
 
 def _compile_filter() -> bytes:
@@ -79,5 +96,5 @@ def _landlock_ruleset() -> landlock.Ruleset | None:
 
 
 def _prctl(option: int, first: int, second: int = 0) -> None:
-    if _libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0))):
+    if _libc.prctl(option, first, second, 0, 0):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

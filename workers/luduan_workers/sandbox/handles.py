@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from luduan_workers.blobs import Blob, UnavailableError
 from luduan_workers.sandbox.launch import Launched
-from luduan_workers.sandbox.wire import Tag, Wire
+from luduan_workers.sandbox.wire import ORDER, Tag, Wire
 
 KEPT_ASSETS = 6
 BASE_MEMORY = 3 << 30  # address space of a child, plus a multiple of its sample
@@ -114,7 +114,7 @@ class Slot:
     def fork(self, sample: Blob) -> "Child":
         ours, theirs = socket.socketpair()
         memory = BASE_MEMORY + MEMORY_PER_BYTE * sample.size
-        order = json.dumps([sample.offset, sample.size, memory]).encode()
+        order = ORDER.pack(sample.offset, sample.size, memory)
         child = None
         try:
             with sample.source.open() as descriptor:

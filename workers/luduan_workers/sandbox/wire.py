@@ -9,6 +9,8 @@ from enum import Enum
 _HEADER = struct.Struct("<cQ")
 _CHUNK = 1 << 18
 
+ORDER = struct.Struct("<3Q")  # for a child: its sample's offset and size, and its memory
+
 
 class Tag(bytes, Enum):
     # supervisor to zygote
@@ -16,7 +18,7 @@ class Tag(bytes, Enum):
     PREPARE = b"p"  # JSON [module, digest], then CONTENT
     FORGET = b"g"  # an asset's digest
     SPLIT = b"s"  # with the socket of a new zygote
-    FORK = b"f"  # JSON [offset, size, memory], with the child's socket and the sample
+    FORK = b"f"  # an ORDER, with the child's socket and the sample
     END = b"e"  # a child's process id; no reply
     AUTOPSY = b"a"  # the same, answered with its exit code
     # supervisor to child
@@ -28,6 +30,9 @@ class Tag(bytes, Enum):
     MEMBER = b"m"  # JSON [name, type], then CONTENT
     CONTENT = b"c"
     RESULT = b"z"
+
+
+_TAGS = {tag.value: tag for tag in Tag}
 
 
 class ProtocolError(Exception):
@@ -84,7 +89,6 @@ class Wire:
 
 def _parse(header: bytes) -> tuple[Tag, int]:
     tag, size = _HEADER.unpack(header)
-    try:
-        return Tag(tag), size
-    except ValueError:
-        raise ProtocolError("a frame of no known kind") from None
+    if tag not in _TAGS:
+        raise ProtocolError("a frame of no known kind")
+    return _TAGS[tag], size

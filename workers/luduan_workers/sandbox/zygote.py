@@ -14,8 +14,8 @@ from contextlib import suppress
 from importlib import import_module
 
 from luduan_workers.sandbox import child
-from luduan_workers.sandbox.confine import Confinement, die_with_parent
-from luduan_workers.sandbox.wire import Tag, Wire
+from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork
+from luduan_workers.sandbox.wire import ORDER, Tag, Wire
 
 
 class Zygote:
@@ -46,7 +46,7 @@ class Zygote:
                 gc.freeze()  # a collection in a child would copy every page that it visits
                 _fork(lambda: self.become_slot(*descriptors))
             case Tag.FORK:
-                pid = _fork(lambda: self.become_child(descriptors, *json.loads(payload)))
+                pid = _fork(lambda: self.become_child(descriptors, *ORDER.unpack(payload)))
                 self.wire.send(Tag.OK, b"%d" % pid)
             case Tag.END:
                 _end(int(payload))
@@ -75,17 +75,19 @@ class Zygote:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self.wire.socket.close()
         self.wire = Wire(socket.socket(fileno=connection))
+        os.environ.clear()
+        if self.confinement:
+            self.confinement.restrict()
         self.serve()
 
     def become_child(self, descriptors: list[int], offset: int, size: int, memory: int) -> None:
         connection, sample = descriptors
         die_with_parent()
-        os.environ.clear()
         wire = Wire(socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, connection))
         try:
             data = child.load(sample, offset, size)
             if self.confinement:
-                self.confinement.apply(connection, memory)
+                self.confinement.seal(connection, memory)
         except (OSError, EOFError) as error:
             wire.send(Tag.ERROR, str(error).encode())
             return
@@ -95,7 +97,7 @@ class Zygote:
 
 
 def _fork(life: Callable[[], None]) -> int:
-    if pid := os.fork():
+    if pid := fork():
         return pid
     try:
         life()
