@@ -14,6 +14,8 @@ from luduan_tools.contract import limits
 
 Size = Annotated[ByteSize, Field(gt=0)]
 
+TIMEOUT_WITH_A_MODEL = 300.0
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LUDUAN_", env_ignore_empty=True, frozen=True)
@@ -47,6 +49,12 @@ class Settings(BaseSettings):
     index_days: float = Field(default=30.0, gt=0)
     index_size: Size = ByteSize(256 << 20)
 
+    model: str | None = None
+    base_url: SecretStr | None = None
+    api_key: SecretStr | None = None  # never an option: other users can read a command line
+    context_tokens: int = Field(default=8192, ge=2048)
+    salvage_fake_tools: bool = True
+
     @field_validator("rules", "password", mode="before")
     @classmethod
     def _listed(cls, value: Any, info: ValidationInfo) -> Any:
@@ -74,6 +82,12 @@ class Settings(BaseSettings):
     @property
     def passwords(self) -> tuple[str, ...]:
         return tuple(password.get_secret_value() for password in self.password)
+
+    @property
+    def question_timeout(self) -> float:
+        """A model's turns are charged to the question, so by default it gets longer."""
+        chosen = "timeout" in self.model_fields_set
+        return TIMEOUT_WITH_A_MODEL if self.model and not chosen else self.timeout
 
     def recorded(self) -> dict[str, Any]:
         """What a run folder keeps, so that the work can be repeated. A secret is only masked."""

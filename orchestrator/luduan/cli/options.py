@@ -41,6 +41,9 @@ _SETTINGS: dict[str, tuple[Any, str | None, str]] = {
     "max_members": (int, "N", "Members of one input. [default: 200000]"),
     "max_member_size": (str, "SIZE", "The largest member. [default: 512MiB]"),
     "max_expanded": (str, "SIZE", "All members of one input together. [default: 4GiB]"),
+    "model": (str, "NAME", "A model to plan where the rules stop. --timeout is then 300."),
+    "base_url": (str, "URL", "Its OpenAI-compatible server. A key comes from LUDUAN_API_KEY."),
+    "context_tokens": (int, "N", "The model's context, which bounds prompts. [default: 8192]"),
     "no_sandbox": (bool, None, "Run tools unconfined. The run folder records it."),
 }
 _SHORT = {"output": ["-o"], "jobs": ["-j"]}
@@ -57,6 +60,7 @@ ANALYSIS = (
     "timeout",
     *LIMITS,
 )
+MODEL = ("model", "base_url", "context_tokens")
 MONITORING = ("metrics_port", "metrics_host", "log")
 RUN = ("output", "strict", *ANALYSIS, *MONITORING, "no_sandbox")
 
