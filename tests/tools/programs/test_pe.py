@@ -79,19 +79,22 @@ def test_imports_are_listed_by_library(run_tool, machine):
 
 
 @pytest.mark.parametrize(
-    "imports",
+    ("imports", "whole"),
     [
-        IMPORTS,
-        {"odd name.dll": ["f"], "b.ocx": ["not-a-name", "g"], "empty.dll": []},
-        {"a.dll": ["#5", "f"]},
-        {"many.dll": [f"f{n}" for n in range(5000)]},
+        (IMPORTS, True),
+        ({"many.dll": [f"f{n}" for n in range(5000)]}, True),
+        ({"odd name.dll": ["f"], "b.ocx": ["not-a-name", "g"], "empty.dll": []}, False),
+        ({"a.dll": ["#5", "f"]}, False),
+        ({f"{n}.dll": [f"f{m}" for m in range(100)] for n in range(50)}, False),
     ],
 )
-def test_the_import_hash_equals_pefiles(run_tool, imports):
+def test_imports_that_pefile_passes_over_make_coverage_partial(run_tool, imports, whole):
     sample = build_pe(imports=imports)
-    facts = run_tool("pe", sample).facts
-    assert facts["imphash"] == pefile.PE(data=sample).get_imphash()
-    assert sum(map(len, facts["imports"].values())) == sum(map(len, imports.values()))
+    ran = run_tool("pe", sample)
+    assert ran.facts["imphash"] == pefile.PE(data=sample).get_imphash()
+    assert ran.conclusive == whole
+    listed = sum(map(len, ran.facts.get("imports", {}).values()))
+    assert listed == (sum(map(len, imports.values())) if whole else 0)
 
 
 def test_exports_without_names_are_listed_by_ordinal(run_tool):

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,10 +47,10 @@ class _PeImage(Image):
     file: layout.Pe
 
     def _imports(self) -> Iterator[tuple[int, Import]]:
-        for library in chain(linking.imports(self.file), linking.delay_imports(self.file)):
-            for index, function in enumerate(library.functions):
-                slot = self.base + library.slots + index * self.bits // 8
-                yield slot, Import(library.name, linking.ordinal_name(library.name, function))
+        for table in (Directory.IMPORTS, Directory.DELAY_IMPORTS):
+            for name, functions in linking.imports(self.file, table):
+                for slot, function in functions.items():
+                    yield self.base + slot, Import(name, linking.ordinal_name(name, function))
 
     def _exports(self) -> Iterator[tuple[str, int]]:
         for name, address, forwarded in linking.exports(self.file):

@@ -2,15 +2,18 @@
 
 import struct
 from enum import IntEnum
+from typing import Any
 
 import pefile
 
 from luduan_tools.contract.sharing import per_sample
-from luduan_tools.programs.mapped import Damaged, Mapped, Section, text, unpack
+from luduan_tools.programs.mapped import Damaged, Mapped, Section, text
 
 SYMBOL_SIZE = 18
 _PAGE = 0x1000
 _SECTOR = 0x200
+_SECTION_ROW = 40
+_NO_CAP_ON_EXPORTS = {"max_symbol_exports": 1 << 20, "max_repeated_symbol": 1 << 20}
 # By the top three bits of a section's characteristics: write, read, execute.
 _FLAGS = ("---", "--x", "r--", "r-x", "-w-", "-wx", "rw-", "rwx")
 _MACHINES = {
@@ -33,6 +36,21 @@ class Directory(IntEnum):
     CLR = 14
 
 
+_PARSERS = {
+    Directory.EXPORTS: "parse_export_directory",
+    Directory.IMPORTS: "parse_import_directory",
+    Directory.RESOURCES: "parse_resources_directory",
+    Directory.DEBUG: "parse_debug_directory",
+    Directory.TLS: "parse_directory_tls",
+    Directory.DELAY_IMPORTS: "parse_delay_import_directory",
+}
+
+# pefile compiles each structure's layout on first use, which would be once for every sample.
+for _name, _layout in vars(pefile.PE).items():
+    if _name.endswith("_format__") and not any(":" in field for field in _layout[1]):
+        pefile.Structure(_layout)
+
+
 def is_pe(data: bytes) -> bool:
     return data.startswith(b"MZ") and data.startswith(b"PE\0\0", _header_offset(data))
 
@@ -42,60 +60,77 @@ def _header_offset(data: bytes) -> int:
 
 
 class Pe(Mapped):
-    """Addresses are RVAs."""
+    """pefile's reading of the headers, as a map. Addresses are RVAs."""
 
     def __init__(self, data: bytes) -> None:
         if not is_pe(data):
             raise Damaged("there is no PE signature: it is truncated, wiped, or a DOS program")
         self.data = data
-        self.header = _header_offset(data)
-        optional = self.header + 24
-        if len(data) < optional + 96:
-            raise Damaged(f"the file is truncated: it ends after {len(data):,} bytes")
-        coff = unpack("<HHIIIHH", data, self.header + 4)
-        self.machine, count, self.timestamp, self.symbols, self.symbol_count = coff[:5]
-        self.architecture = _MACHINES.get(self.machine, f"{self.machine:#x}")
-        self.characteristics: int = coff[6]
-        magic, major, minor, self.entry = unpack("<HBB12xI", data, optional)
-        self.linker_version = f"{major}.{minor}"
-        self.bits = 64 if magic == 0x20B else 32
-        (self.base,) = unpack("<Q" if self.bits == 64 else "<4xI", data, optional + 24)
-        rest = unpack("<I20xIIIHH", data, optional + 32)
-        self.alignment, self.image_size, self.headers_size, self.checksum = rest[:4]
-        self.subsystem, self.dll_characteristics = rest[4:]
-        table = optional + (112 if self.bits == 64 else 96)
-        listed = min(unpack("<I", data, table - 4)[0], 16)
-        raw = data[table : table + 8 * listed].ljust(128, b"\0")
-        self.directories: list[tuple[int, int]] = list(struct.iter_unpack("<II", raw))
-        self._table_end = optional + coff[5] + 40 * count
-        if cut := self.truncation(max(self._table_end, table + 8 * listed)):
-            raise Damaged(cut)
-        sections = self._sections(data[optional + coff[5] : self._table_end])
+        try:
+            self.parsed = pefile.PE(data=data, fast_load=True, **_NO_CAP_ON_EXPORTS)
+        except pefile.PEFormatError as error:
+            raise Damaged(self.truncation(_header_offset(data) + 120) or error.value) from None
+        coff, optional = self.parsed.FILE_HEADER, self.parsed.OPTIONAL_HEADER
+        self.architecture = _MACHINES.get(coff.Machine, f"{coff.Machine:#x}")
+        self.characteristics: int = coff.Characteristics
+        self.symbols: int = coff.PointerToSymbolTable
+        self.names: int = self.symbols + SYMBOL_SIZE * coff.NumberOfSymbols  # the string table
+        self.bits = 64 if self.parsed.PE_TYPE == pefile.OPTIONAL_HEADER_MAGIC_PE_PLUS else 32
+        self.base, self.entry = optional.ImageBase, optional.AddressOfEntryPoint
+        listed = [(entry.VirtualAddress, entry.Size) for entry in optional.DATA_DIRECTORY]
+        self.directories: list[tuple[int, int]] = listed + [(0, 0)] * (16 - len(listed))
+        sections = self._sections()
         first = min((section.address for section in sections), default=len(data))
-        headers = Section(
-            "headers", 0, min(first, len(data), max(self.headers_size, _PAGE)), 0, first, "r--"
-        )
+        size = min(first, len(data), max(optional.SizeOfHeaders, _PAGE))
         loaded = [s for s in sections if s.size or s.virtual_size]
-        super().__init__(data, sections, [headers, *loaded])
-        trailers = self._trailers()
-        self.overlay = self.uncovered(max(self._stored_end, self.headers_size), trailers)
-        self.extent: int = max([self._stored_end, *map(sum, trailers)])
+        super().__init__(data, sections, [Section("headers", 0, size, 0, first, "r--"), *loaded])
+        stored_end = max([self._table_end, *(s.offset + s.size for s in sections if s.size)])
+        trailers = self._trailers(stored_end)
+        self.overlay = self.uncovered(max(stored_end, optional.SizeOfHeaders), trailers)
+        self.extent: int = max([stored_end, *map(sum, trailers)])
         self.truncated = self.truncation(self.extent)
+        self._tables: dict[Directory, Any] = {}
 
-    def _sections(self, table: bytes) -> list[Section]:
+    def directory(self, which: Directory) -> Any:
+        """pefile's reading of a table, or None if the file has none.
+
+        pefile passes over what it cannot read, at best with a warning, so each caller checks what
+        it is given against the counts in the file.
+        """
+        address, size = self.directories[which]
+        if not address:
+            return None
+        if which not in self._tables:
+            self.read(address, 1)
+            try:
+                self._tables[which] = getattr(self.parsed, _PARSERS[which])(address, size)
+            except (pefile.PEFormatError, struct.error, AttributeError, TypeError) as error:
+                raise Damaged(f"pefile cannot read it: {error}") from None
+        return self._tables[which]
+
+    @property
+    def _table_end(self) -> int:
+        coff = self.parsed.FILE_HEADER
+        optional = self.parsed.OPTIONAL_HEADER.get_file_offset()
+        return int(optional + coff.SizeOfOptionalHeader + _SECTION_ROW * coff.NumberOfSections)
+
+    def _sections(self) -> list[Section]:
+        if cut := self.truncation(self._table_end):
+            raise Damaged(cut)
+        unread = self.parsed.FILE_HEADER.NumberOfSections - len(self.parsed.sections)
+        if any(self.data[self._table_end - _SECTION_ROW * unread : self._table_end][:_SECTION_ROW]):
+            raise Damaged(f"pefile gives up on the last {unread:,} sections, which are malformed")
         sections = []
-        self._stored_end = self._table_end
-        for row in struct.iter_unpack("<8sIIII12xI", table):
-            name, virtual_size, address, size, offset, flags = row
-            if not any(row[1:]) and not any(name):
-                break
-            size = size if offset else 0
-            if size:
-                self._stored_end = max(self._stored_end, offset + size)
+        for row in self.parsed.sections:
+            offset = row.PointerToRawData
+            size = row.SizeOfRawData if offset else 0
             # The loader reads whole sectors, unless the file is mapped as it lies.
-            slack = offset % _SECTOR if size and self.alignment >= _PAGE else 0
-            place = offset - slack, size + slack, address, virtual_size
-            sections.append(Section(self._name(name), *place, _FLAGS[flags >> 29]))
+            paged = self.parsed.OPTIONAL_HEADER.SectionAlignment >= _PAGE
+            slack = offset % _SECTOR if size and paged else 0
+            place = offset - slack, size + slack, row.VirtualAddress, row.Misc_VirtualSize
+            sections.append(
+                Section(self._name(row.Name), *place, _FLAGS[row.Characteristics >> 29])
+            )
         return sections
 
     def _name(self, field: bytes) -> str:
@@ -105,19 +140,14 @@ class Pe(Mapped):
             name = self.data[start : start + 256].partition(b"\0")[0] or name
         return text(name)
 
-    @property
-    def names(self) -> int:
-        """The offset of the COFF string table."""
-        return int(self.symbols + SYMBOL_SIZE * self.symbol_count)
-
     def table(self, directory: Directory) -> bytes:
         address, size = self.directories[directory]
         return self.read(address, size) if address else b""
 
-    def _trailers(self) -> list[tuple[int, int]]:
+    def _trailers(self, stored_end: int) -> list[tuple[int, int]]:
         """The tables that lawfully follow the sections."""
         tables = [self.directories[Directory.CERTIFICATES]]
-        if self.symbols >= self._stored_end:
+        if self.symbols >= stored_end:
             size = int.from_bytes(self.data[self.names : self.names + 4], "little")
             tables.append((self.symbols, self.names - self.symbols + size))
         return [(offset, size) for offset, size in tables if offset and size]

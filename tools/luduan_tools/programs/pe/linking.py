@@ -1,28 +1,20 @@
-"""Imports, exports and the import hash."""
+"""Imports, exports and the import hash, as pefile reads them, checked for what it passes over."""
 
-import hashlib
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import ordlookup
-import pefile
 
-from luduan_tools.programs.mapped import Damaged
+from luduan_tools.programs.mapped import Damaged, text
 from luduan_tools.programs.pe.layout import Directory, Pe
 
-# What pefile accepts unchanged. It drops or renames the rest, and the hash must follow it.
-_USUAL_LIBRARY = re.compile(r"[\w.+-]{1,500}", re.ASCII)
-_USUAL_NAMES = re.compile(r"(?:(?:[\w.?@$()<>]{1,500}|#[1-9]\d*)\0)+", re.ASCII)
-_EXTENSION = re.compile(r"\.(?:dll|ocx|sys)$")
-_USUAL_REPEATS = 15
+# A table's rows: the form of the two fields that give a library's name and slots, and their size.
+_ROWS = {Directory.IMPORTS: ("12xII", 20), Directory.DELAY_IMPORTS: ("4xI4xI", 32)}
 
 
 class Library(NamedTuple):
     name: str
-    slots: int  # the address of the first function's slot
-    functions: list[str]  # names, or "#ordinal"
-    regular: bool  # its two tables are equally long, and only ordinals have a "#"
+    functions: dict[int, str]  # by the address of its slot, a name or "#ordinal"
 
 
 class Export(NamedTuple):
@@ -31,38 +23,30 @@ class Export(NamedTuple):
     forwarded: bool  # the address is that of a name in another library
 
 
-def imports(pe: Pe) -> Iterator[Library]:
-    address = pe.directories[Directory.IMPORTS][0]
-    while address:
-        lookup, _, _, name, slots = pe.fields("5I", address)
-        if not (name and slots):  # the loader stops here too
-            return
-        thunks = pe.pointers(slots)
-        named = pe.pointers(lookup) if lookup and pe.segment_at(lookup) else []
-        regular, thunks = len(named) in (0, len(thunks)), named or thunks
-        functions = _functions(pe, thunks)
-        if marked := "".join(functions).count("#"):
-            regular &= marked == sum(thunk >> pe.bits - 1 for thunk in thunks)
-        yield Library(pe.string(name), slots, functions, regular)
-        address += 20
+def imports(pe: Pe, table: Directory = Directory.IMPORTS) -> Iterator[Library]:
+    """Every library that pefile reads; then Damaged, if the file has more imports than that."""
+    missing = _declared(pe, table)
+    for entry in pe.directory(table) or ():
+        functions = {
+            each.address - pe.base: f"#{each.ordinal}"
+            if each.import_by_ordinal
+            else text(each.name)
+            for each in entry.imports
+        }
+        missing -= len(entry.imports)
+        yield Library(text(entry.dll), functions)
+    if missing > 0:
+        raise Damaged(f"pefile leaves out {missing:,}: odd names, or past its limit of about 4,096")
 
 
-def delay_imports(pe: Pe) -> Iterator[Library]:
-    address = pe.directories[Directory.DELAY_IMPORTS][0]
-    while address:
-        relative, name, _, slots, lookup = pe.fields("5I", address)
-        if not name:
-            return
-        base = 0 if relative & 1 or name < pe.base else pe.base  # Visual C++ 6 stored pointers
-        functions = _functions(pe, pe.pointers(lookup - base), base)
-        yield Library(pe.string(name - base), slots - base, functions, True)
-        address += 32
-
-
-def _functions(pe: Pe, thunks: list[int], base: int = 0) -> list[str]:
-    by_ordinal = 1 << pe.bits - 1
-    names = iter(pe.strings([thunk - base + 2 for thunk in thunks if thunk < by_ordinal]))
-    return [next(names) if thunk < by_ordinal else f"#{thunk & 0xFFFF}" for thunk in thunks]
+def _declared(pe: Pe, table: Directory) -> int:
+    """How many slots the loader would fill."""
+    (form, size), address, count = _ROWS[table], pe.directories[table][0], 0
+    while address and all(row := pe.fields(form, address)):
+        slots = row[1] - pe.base if row[1] > pe.base > 0 and not pe.segment_at(row[1]) else row[1]
+        count += len(pe.pointers(slots))  # Visual C++ 6 stored pointers in a delay table
+        address += size
+    return count
 
 
 def ordinal_name(library: str, function: str) -> str:
@@ -73,37 +57,14 @@ def ordinal_name(library: str, function: str) -> str:
     return known.decode() if known else function
 
 
-def imphash(pe: Pe, libraries: list[Library]) -> str | None:
-    """Equal to pefile's, which defines it. Any unusual table is left to pefile itself."""
-    if not libraries:
-        return None
-    count = sum(len(library.functions) + 1 for library in libraries)
-    if 2 * count > pefile.MAX_IMPORT_SYMBOLS or not all(map(_usual, libraries)):
-        return _imphash_by_pefile(pe.data)
-    parts = []
-    for library in libraries:
-        prefix = _EXTENSION.sub("", library.name.lower()) + "."
-        names = [ordinal_name(library.name, f) if f[0] == "#" else f for f in library.functions]
-        parts.append(prefix + f",{prefix}".join(names).lower().replace("#", "ord"))
-    return hashlib.md5(",".join(parts).encode(), usedforsecurity=False).hexdigest()
-
-
-def _usual(library: Library) -> bool:
-    return bool(
-        library.regular
-        and _USUAL_LIBRARY.fullmatch(library.name)
-        and _USUAL_NAMES.fullmatch("\0".join(library.functions) + "\0")
-        and len(library.functions) - len(set(library.functions)) < _USUAL_REPEATS
-    )
-
-
-def _imphash_by_pefile(data: bytes) -> str | None:
-    try:
-        parsed = pefile.PE(data=data, fast_load=True)
-        parsed.parse_data_directories([Directory.IMPORTS])
-        return str(parsed.get_imphash()) or None
-    except pefile.PEFormatError as error:
-        raise Damaged(str(error.value)) from None
+def imphash(pe: Pe) -> str | None:
+    """pefile defines it, whatever pefile leaves out. Of a cut table it would be a wrong one."""
+    declared = _declared(pe, Directory.IMPORTS)
+    if entries := pe.directory(Directory.IMPORTS):
+        pe.parsed.DIRECTORY_ENTRY_IMPORT = entries
+    if pe.truncated and sum(len(entry.imports) for entry in entries or ()) < declared:
+        raise Damaged("the imports are cut off")
+    return str(pe.parsed.get_imphash()) or None
 
 
 def export_name(pe: Pe) -> str | None:
@@ -114,15 +75,20 @@ def export_name(pe: Pe) -> str | None:
 
 def exports(pe: Pe) -> list[Export]:
     """The named ones in the order of their names, then those that have only an ordinal."""
-    table, size = pe.directories[Directory.EXPORTS]
-    if not table:
+    if not (address := pe.directories[Directory.EXPORTS][0]):
         return []
-    first, count, named, at_addresses, at_names, at_indexes = pe.fields("16x6I", table)
+    count, named, at_addresses, at_indexes = pe.fields("20x3I4xI", address)
     addresses = pe.array("I", count, at_addresses)
     indexes = pe.array("H", named, at_indexes)
     if indexes and max(indexes) >= count:
         raise Damaged("a name has no address")
-    rows = list(zip(pe.strings(pe.array("I", named, at_names)), indexes, strict=True))
-    nameless = sorted(set(range(count)).difference(indexes))
-    rows += [(f"#{first + index}", index) for index in nameless if addresses[index]]
-    return [Export(name, addresses[i], 0 <= addresses[i] - table < size) for name, i in rows]
+    nameless = set(range(count)).difference(indexes)
+    declared = sum(bool(addresses[index]) for index in (*indexes, *nameless))
+    table = pe.directory(Directory.EXPORTS)
+    symbols = table.symbols if table else []
+    if len(symbols) < declared or sum(s.name is None for s in symbols) > len(nameless):
+        raise Damaged("pefile stops at a name that is odd, repeated or cut off")
+    return [
+        Export(text(s.name) if s.name else f"#{s.ordinal}", s.address, s.forwarder is not None)
+        for s in symbols
+    ]

@@ -1,21 +1,18 @@
 """The resource tree and the version resource."""
 
-import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pefile
 
 from luduan_tools.contract.findings import Skipped
 from luduan_tools.contract.sharing import per_sample
-from luduan_tools.programs.mapped import Damaged, Span, guarded, unpack, wide_text
+from luduan_tools.programs.mapped import Damaged, Span, guarded, text
 from luduan_tools.programs.pe.layout import Directory, Pe, parse
 
 _TYPES = {number: name.removeprefix("RT_") for name, number in pefile.resource_type}
 # Windows gives these a meaning. Any other type holds whatever its author likes.
 _INTERPRETED = frozenset(_TYPES.values()) - {"RCDATA", "HTML"}
-_BRANCH = 1 << 31
-_MAX_DEPTH = 8  # Windows uses three levels: type, name, language
 
 
 class Resource(NamedTuple):
@@ -37,104 +34,60 @@ class Resource(NamedTuple):
 @per_sample
 def resources(data: bytes) -> tuple[list[Resource], list[Skipped]]:
     """Those that can be read, and why the others cannot."""
-    tree = _Tree(parse(data))
-    if tree.root:
-        tree.descend(0, ())
-    return tree.found, tree.faults[:10]
+    pe = parse(data)
+    items = (
+        list(guarded("resources", _leaves(pe))) if pe.directories[Directory.RESOURCES][0] else []
+    )
+    faults = [item for item in items if isinstance(item, Skipped)]
+    return [item for item in items if isinstance(item, Resource)], faults[:10]
 
 
-class _Tree:
-    def __init__(self, pe: Pe) -> None:
-        self.pe = pe
-        self.root = pe.directories[Directory.RESOURCES][0]
-        self.found: list[Resource] = []
-        self.faults: list[Skipped] = []
-        self.seen: set[int] = set()
+def _leaves(
+    pe: Pe, branch: Any = None, path: tuple[int | str, ...] = ()
+) -> Iterator[Resource | Skipped]:
+    if not (branch := branch or pe.directory(Directory.RESOURCES)):
+        raise Damaged("the tree is malformed, or wider than pefile's 4,096 entries")
+    for entry in branch.entries:
+        label = entry.id if entry.name is None else text(entry.name.string or b"")
+        if hasattr(entry, "directory"):
+            yield from _leaves(pe, entry.directory, (*path, label))
+        else:
+            yield from _leaf(pe, entry.data.struct, (*path, label))
+    # pefile leaves a branch at its first fault, and at a loop does not even warn.
+    if len(branch.entries) < branch.struct.NumberOfNamedEntries + branch.struct.NumberOfIdEntries:
+        yield Skipped("resources not read in full: the tree loops, is malformed or is too large")
 
-    def descend(self, link: int, path: tuple[int | str, ...]) -> None:
-        for entry in guarded("resources", self.entries(link, path)):
-            if isinstance(entry, Skipped):
-                self.faults.append(entry)
-            elif entry[1] & _BRANCH:
-                self.descend(entry[1] ^ _BRANCH, (*path, entry[0]))
-            else:
-                self.leaf(entry[1], (*path, entry[0]))
 
-    def entries(self, link: int, path: tuple[int | str, ...]) -> Iterator[tuple[int | str, int]]:
-        if link in self.seen or len(path) > _MAX_DEPTH:
-            raise Damaged("the tree loops")
-        self.seen.add(link)
-        count = sum(self.pe.fields("12xHH", self.root + link))
-        self.pe.spend(8 * count)
-        table = self.pe.read(self.root + link + 16, 8 * count) if count else b""
-        for label, target in struct.iter_unpack("<II", table):
-            yield self.name(label ^ _BRANCH) if label & _BRANCH else label, target
-
-    def name(self, link: int) -> str:
-        size = 2 * self.pe.fields("H", self.root + link)[0]
-        self.pe.spend(size)
-        return wide_text(self.pe.read(self.root + link + 2, size))
-
-    def leaf(self, link: int, path: tuple[int | str, ...]) -> None:
-        kind, name, language, *_ = *path, 0, 0
-        kind = _TYPES.get(kind, str(kind))
-        try:
-            address, size = self.pe.fields("II", self.root + link)
-            start, end = self.pe.locate(address) if size else (0, 0)
-        except Damaged as damage:
-            self.faults.append(Skipped(f"resource {kind}/{name} not read: {damage}"))
-            return
-        stored = max(0, min(size, min(end, len(self.pe.data)) - start))
-        if stored < size:
-            self.faults.append(Skipped(f"resource {kind}/{name} is not all in the file"))
-        if stored or not size:
-            language = language if isinstance(language, int) else 0
-            self.found.append(Resource(kind, str(name), language, start, stored))
+def _leaf(pe: Pe, place: Any, path: tuple[int | str, ...]) -> Iterator[Resource | Skipped]:
+    kind, name, language, *_ = *path, 0, 0
+    kind, size = _TYPES.get(kind, str(kind)), place.Size
+    try:
+        start, end = pe.locate(place.OffsetToData) if size else (0, 0)
+    except Damaged as damage:
+        yield Skipped(f"resource {kind}/{name} not read: {damage}")
+        return
+    stored = max(0, min(size, min(end, len(pe.data)) - start))
+    if stored < size:
+        yield Skipped(f"resource {kind}/{name} is not all in the file")
+    if stored or not size:
+        yield Resource(kind, str(name), language if isinstance(language, int) else 0, start, stored)
 
 
 def version_info(data: bytes) -> dict[str, str] | None:
     """The strings of the first VS_VERSIONINFO. Its numeric versions stand in for missing ones."""
     found, faults = resources(data)
-    version = next((entry for entry in found if entry.type == "VERSION"), None)
-    if version is None:
-        if faults:
+    parsed = parse(data).parsed
+    if not hasattr(parsed, "VS_FIXEDFILEINFO"):
+        if faults or any(entry.type == "VERSION" for entry in found):
             raise Damaged("the resources are damaged")
         return None
-    block = data[version.offset : version.offset + min(version.size, 0x10000)]
     strings: dict[str, str] = {}
-    for _, value, end in _blocks(block, 0, 1):
-        fixed = unpack("<2xH", block)[0]
-        for key, tables, tables_end in _blocks(block, value + fixed, end):
-            for _, first, last in (
-                _blocks(block, tables, tables_end) if key == "StringFileInfo" else ()
-            ):
-                for name, start, stop in _blocks(block, first, last):
-                    strings.setdefault(name, _terminated(block, start, stop)[0])
-        if fixed >= 24:
-            numbers = unpack("<8x8H", block, value)
-            for name, (minor, major, revision, build) in (
-                ("FileVersion", numbers[:4]),
-                ("ProductVersion", numbers[4:]),
-            ):
-                strings.setdefault(name, f"{major}.{minor}.{build}.{revision}")
+    for block in next(iter(getattr(parsed, "FileInfo", ())), ()):
+        for table in getattr(block, "StringTable", ()):
+            for name, value in table.entries.items():
+                strings.setdefault(text(name), text(value))
+    fixed = parsed.VS_FIXEDFILEINFO[0]
+    for name in ("FileVersion", "ProductVersion"):
+        halves = (divmod(getattr(fixed, name + half), 1 << 16) for half in ("MS", "LS"))
+        strings.setdefault(name, ".".join(str(number) for half in halves for number in half))
     return strings
-
-
-def _blocks(block: bytes, start: int, end: int) -> Iterator[tuple[str, int, int]]:
-    """The key of each block that starts in a range, and the range of its value and children."""
-    while (start := start + -start % 4) < end and start + 6 <= len(block):
-        stop = min(start + unpack("<H", block, start)[0], len(block))
-        if stop <= start + 6:
-            return
-        stop = min(stop, end) if start else stop
-        key, after = _terminated(block, start + 6, stop)
-        yield key, after + -after % 4, stop
-        start = stop
-
-
-def _terminated(block: bytes, start: int, end: int) -> tuple[str, int]:
-    stop = block.find(b"\0\0", start, end)
-    while stop >= 0 and (stop - start) % 2:
-        stop = block.find(b"\0\0", stop + 1, end)
-    stop = stop if stop >= 0 else max(start, end - (end - start) % 2)
-    return wide_text(block[start:stop]), stop + 2

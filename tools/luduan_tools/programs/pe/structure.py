@@ -14,7 +14,7 @@ from luduan_tools.programs.facts import program_facts
 from luduan_tools.programs.mapped import Damaged, whole
 from luduan_tools.programs.pe import linking, origin
 from luduan_tools.programs.pe.embedded import packer
-from luduan_tools.programs.pe.layout import Pe, parse
+from luduan_tools.programs.pe.layout import Directory, Pe, parse
 from luduan_tools.programs.pe.resources import resources, version_info
 from luduan_tools.programs.pe.signer import signer
 
@@ -47,22 +47,23 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
 
 def _readers(pe: Pe) -> dict[str, Callable[[], Any]]:
     libraries = cache(lambda: list(linking.imports(pe)))
+    optional = pe.parsed.OPTIONAL_HEADER
     return {
         "machine": lambda: pe.architecture,
         "bits": lambda: pe.bits,
         "pe_kind": lambda: _kind(pe, libraries),
-        "subsystem": lambda: _SUBSYSTEMS.get(pe.subsystem, str(pe.subsystem)),
-        "timestamp": lambda: pe.timestamp,
+        "subsystem": lambda: _SUBSYSTEMS.get(optional.Subsystem, str(optional.Subsystem)),
+        "timestamp": lambda: pe.parsed.FILE_HEADER.TimeDateStamp,
         "timestamp_is_hash": lambda: origin.reproducible(pe),
         "compiled": lambda: _compiled(pe),
         "entry_point": lambda: pe.entry,
         "image_base": lambda: pe.base,
-        "linker_version": lambda: pe.linker_version,
-        "checksum": lambda: pe.checksum,
+        "linker_version": lambda: f"{optional.MajorLinkerVersion}.{optional.MinorLinkerVersion}",
+        "checksum": lambda: optional.CheckSum,
         "sections": lambda: describe_sections(pe),
         "imports": lambda: _by_library(libraries()),
-        "imphash": lambda: linking.imphash(pe, libraries()),
-        "delay_imports": lambda: _by_library(linking.delay_imports(pe)),
+        "imphash": lambda: linking.imphash(pe),
+        "delay_imports": lambda: _by_library(linking.imports(pe, Directory.DELAY_IMPORTS)),
         "exports": lambda: [export.name for export in linking.exports(pe)],
         "export_name": lambda: linking.export_name(pe),
         "resources": lambda: _resources(pe),
@@ -79,10 +80,11 @@ def _readers(pe: Pe) -> dict[str, Callable[[], Any]]:
 
 
 def _kind(pe: Pe, libraries: Callable[[], list[linking.Library]]) -> str:
-    if pe.subsystem in _EFI:
+    optional = pe.parsed.OPTIONAL_HEADER
+    if optional.Subsystem in _EFI:
         return "efi"
-    if pe.subsystem == _NATIVE and (
-        pe.dll_characteristics & _WDM_DRIVER
+    if optional.Subsystem == _NATIVE and (
+        optional.DllCharacteristics & _WDM_DRIVER
         or any(library.name.lower() in _KERNEL for library in libraries())
     ):
         return "driver"
@@ -90,15 +92,16 @@ def _kind(pe: Pe, libraries: Callable[[], list[linking.Library]]) -> str:
 
 
 def _compiled(pe: Pe) -> str | None:
-    if not pe.timestamp or whole("", lambda: origin.reproducible(pe)) is True:
+    stamp = pe.parsed.FILE_HEADER.TimeDateStamp
+    if not stamp or whole("", lambda: origin.reproducible(pe)) is True:
         return None
-    return datetime.fromtimestamp(pe.timestamp, UTC).replace(tzinfo=None).isoformat(" ")
+    return datetime.fromtimestamp(stamp, UTC).replace(tzinfo=None).isoformat(" ")
 
 
 def _by_library(libraries: Iterable[linking.Library]) -> dict[str, list[str]]:
     merged: dict[str, list[str]] = {}
     for library in libraries:
-        merged.setdefault(library.name, []).extend(library.functions)
+        merged.setdefault(library.name, []).extend(library.functions.values())
     return merged
 
 
