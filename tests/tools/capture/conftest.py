@@ -49,7 +49,7 @@ class Seen:
 def read(run_tool):
     def both(capture):
         data = capture if isinstance(capture, bytes) else capture.pcap()
-        seen = Seen(data, run_tool("capture", data), run_tool("unpack", data))
+        seen = Seen(data, run_tool("capture", data), run_tool("unpack", data, names=True))
         assert seen.tool.execution == seen.opened.execution == "completed", seen.tool.causes
         return seen
 

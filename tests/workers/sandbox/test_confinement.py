@@ -131,6 +131,13 @@ def test_the_supervisor_hashes_members_and_bundles_many_plain_ones(run, count, b
     assert len({member.bundle for member in ran.members} - {None}) == bundles
 
 
+def test_a_tool_that_cannot_be_imported_fails_with_the_cause():
+    with Sandbox(modules=MODULES | {"absent": "luduan_tools.nonesuch"}) as sandbox:
+        ran = run_in(sandbox, "absent", b"x")
+        assert (ran.execution, "No module named" in ran.causes[0]) == ("failed", True)
+        assert goes_on(partial(run_in, sandbox))
+
+
 def test_a_killed_zygote_is_replaced():
     launched = launch(confined=True)
     with Sandbox(launched=launched) as sandbox:

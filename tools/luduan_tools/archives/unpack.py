@@ -20,7 +20,7 @@ class Params(Frozen):
     max_members: int = Field(default=limits.MAX_MEMBERS, gt=0)
     max_member_size: int = Field(default=limits.MAX_MEMBER_SIZE, gt=0)
     max_expanded: int = Field(default=limits.MAX_EXPANDED, gt=0)
-    names: bool = Field(default=False, description="Add a member that lists packed member names")
+    names: bool = Field(default=False, description="Add members that spell out encoded names")
 
 
 def run(data: bytes, params: Params) -> Iterator[Item]:

@@ -19,7 +19,7 @@ _FENCE = b"\0" * 8
 def members(data: bytes, params: Params) -> Iterator[Item]:
     record = read(data).record
     yield from map(Skipped, record.causes())
-    for number, batch in enumerate(record.decoded, 1):
+    for number, batch in enumerate(record.decoded if params.names else (), 1):
         name = f"decoded-names-and-fields-{number}".removesuffix("-1")
         yield _sized(name, b"".join([_FENCE, batch]), params)
     for name, content in _streams(sorted(record.streams, key=lambda each: each[0])):

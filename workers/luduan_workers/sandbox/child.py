@@ -31,16 +31,13 @@ class _Importer:
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> None:
-        if LOADABLE.fullmatch(name) and name not in _absent:
+        if name in unloadable:
+            raise ModuleNotFoundError(unloadable[name], name=name)
+        if LOADABLE.fullmatch(name):
             raise _NotLoaded(name)
 
 
-_absent: set[str] = set()
-
-
-def note_absent(module: str) -> None:
-    """Let later children's imports of this module fail in the ordinary way."""
-    _absent.add(module)
+unloadable: dict[str, str] = {}  # modules that the zygote could not import, with the cause
 
 
 def load(descriptor: int, offset: int, size: int) -> bytes:

@@ -66,8 +66,6 @@ class Progenitor:
         with self._lock:
             for module in sorted(needs.modules - self._modules):
                 self._wire.send(Tag.IMPORT, module.encode())
-                with suppress(PreparationError):  # the child's own import then says why
-                    self._answer()
                 self._modules.add(module)
             for digest, module in needs.assets.items():
                 if not self._assets.pop(digest, None):

@@ -14,7 +14,7 @@ ORDER = struct.Struct("<3Q")  # for a child: its sample's offset and size, and i
 
 class Tag(bytes, Enum):
     # supervisor to zygote
-    IMPORT = b"i"  # a module's name
+    IMPORT = b"i"  # a module's name; no reply
     PREPARE = b"p"  # JSON [module, digest], then CONTENT
     FORGET = b"g"  # an asset's digest
     SPLIT = b"s"  # with the socket of a new zygote

@@ -35,11 +35,10 @@ class Zygote:
     def obey(self, tag: Tag, payload: bytes, descriptors: list[int]) -> None:
         match tag:
             case Tag.IMPORT:
-                self.attempt(lambda: self.load(payload.decode()))
+                _load(payload.decode())
             case Tag.PREPARE:
                 module, digest = json.loads(payload)
-                content = self.wire.receive()[1]
-                self.attempt(lambda: self.prepare(module, digest, content))
+                self.prepare(module, digest, self.wire.receive()[1])
             case Tag.FORGET:
                 del self.assets[payload.decode()]
             case Tag.SPLIT:
@@ -53,23 +52,13 @@ class Zygote:
             case Tag.AUTOPSY:
                 self.wire.send(Tag.OK, b"%d" % _end(int(payload)))
 
-    def attempt(self, step: Callable[[], None]) -> None:
+    def prepare(self, module: str, digest: str, content: bytes) -> None:
         try:
-            step()
+            self.assets[digest] = import_module(module).prepare(content)
         except Exception as error:
             self.wire.send(Tag.ERROR, str(error).encode(errors="replace"))
         else:
             self.wire.send(Tag.OK)
-
-    def load(self, module: str) -> None:
-        try:
-            import_module(module)
-        except ImportError:
-            child.note_absent(module)
-            raise
-
-    def prepare(self, module: str, digest: str, content: bytes) -> None:
-        self.assets[digest] = import_module(module).prepare(content)
 
     def become_slot(self, connection: int) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -94,6 +83,13 @@ class Zygote:
         wire.send(Tag.OK)
         gc.enable()
         child.serve(wire, data, self.assets)
+
+
+def _load(module: str) -> None:
+    try:
+        import_module(module)
+    except Exception as error:  # the action that needs it reports the cause
+        child.unloadable[module] = f"{module}: {error}"
 
 
 def _fork(life: Callable[[], None]) -> int:
@@ -123,8 +119,7 @@ def main(connection: str, mode: str, *modules: str) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # slots' zygotes are reaped unasked
     wire.send(Tag.OK, json.dumps(confinement.layers if confinement else []).encode())
     for module in modules:
-        with suppress(ImportError):  # the first action that needs it reports the cause
-            import_module(module)
+        _load(module)
     Zygote(wire, confinement).serve()
 
 
