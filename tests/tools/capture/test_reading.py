@@ -47,7 +47,7 @@ TALKS = [
 
 
 def everything(data):
-    return list(traffic.run(data, traffic.Params())), list(files.members(data, Params()))
+    return list(traffic.run(data, traffic.Params())), list(files.members(data, Params(names=True)))
 
 
 def causes(items):
