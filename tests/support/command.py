@@ -42,6 +42,8 @@ class Folder:
 
 
 class Command:
+    program = (PROGRAM,)
+
     def __init__(self, work):
         self.work, self.home, self._runs = work, work / "home", 0
 
@@ -49,7 +51,7 @@ class Command:
         clean = {k: v for k, v in os.environ.items() if not k.startswith("LUDUAN_")}
         environment = clean | {"LUDUAN_HOME": str(self.home)} | (env or {})
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-        command = [PROGRAM, *map(str, arguments)]
+        command = [*self.program, *map(str, arguments)]
         return subprocess.Popen(command, env=environment, cwd=self.work, **options)
 
     def __call__(self, *arguments, status=0, env=None, stdin=""):

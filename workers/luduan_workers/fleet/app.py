@@ -50,11 +50,9 @@ def consume(
         accept_content=["json"],
         task_queues=[Queue(queue, no_declare=True) for queue in queues],
         task_default_queue=queues[0],
-        task_acks_late=True,
         task_ignore_result=True,
         worker_prefetch_multiplier=0,
         worker_enable_prefetch_count_reduction=False,
-        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_disable_rate_limits=True,
     )
@@ -114,7 +112,7 @@ def _discard(message: Any = None) -> None:
 def _transport(url: str, slots: Slots) -> type:
     given = parameters(url)
 
-    class Channel(transport.Channel):
+    class WorkerChannel(transport.Channel):
         connection_class = given.pop("connection_class")
         do_restore = False
 
@@ -138,4 +136,12 @@ def _transport(url: str, slots: Slots) -> type:
                 raise ValueError("a task over the size limit")
             return super().decode_body(body, encoding)
 
-    return type("Transport", (transport.Transport,), {"Channel": Channel})
+    class Transport(transport.Transport):
+        Channel = WorkerChannel
+
+        def _deliver(self, message: Any, queue: str) -> None:
+            """An entry of a queue is a list of the tasks of one wave."""
+            for task in message:
+                super()._deliver(task, queue)
+
+    return Transport

@@ -5,6 +5,7 @@ import socket
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+import hiredis
 import redis
 from redis.connection import parse_url
 
@@ -20,6 +21,14 @@ _FORM = (
 
 class AddressError(ValueError):
     """The URL is not one of a Redis."""
+
+
+class Packer:
+    """redis-py's own spends ten times as long on checks of each argument."""
+
+    @staticmethod
+    def pack(*arguments: Any) -> list[bytes]:
+        return [hiredis.pack_command((*arguments[0].split(), *arguments[1:]))]
 
 
 def parameters(url: str) -> dict[str, Any]:
@@ -41,6 +50,8 @@ def parameters(url: str) -> dict[str, Any]:
         raise AddressError(_FORM)
     return {
         "connection_class": redis.Connection,
+        "protocol": 2,
+        "command_packer": Packer,
         "socket_timeout": TIMEOUT,
         "socket_connect_timeout": CUT_AFTER,
         "socket_keepalive": True,

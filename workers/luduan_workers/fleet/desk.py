@@ -82,8 +82,8 @@ class Desk:
 
     def _perform(self, ticket: Ticket, lead: bool) -> Result:
         start, action = time.monotonic(), ticket.request.action
-        cargo = self._post.cargo(ticket) if lead else None
-        if lead and not self._post.claim(ticket):
+        wanted, cargo = self._post.claim(ticket) if lead else (True, None)
+        if not wanted:
             raise _UnwantedError
         if ticket.suspect and not self._post.tell(ticket, Started(worker=self._worker)):
             raise _UnwantedError

@@ -12,13 +12,12 @@ PRESENCE = f"{ROOT}worker:"  # + worker id: who it is and what it holds. This is
 OWN_QUEUE = f"{ROOT}own:"  # + worker id: further actions on the samples that it has
 AWAKE = f"{ROOT}orchestrator:"  # + session id
 INBOX = f"{ROOT}inbox:"  # + session id
-FOLLOWERS = f"{ROOT}followers:"  # + wave id: its tasks after the first, which go to the same worker
 CARGO = f"{ROOT}cargo:"  # + wave id: its sample, if that is small
 FLIGHT = f"{ROOT}flight:"  # + action key: who waits for a search that is under way
 PIPE = f"{ROOT}pipe:"  # + a random name
 
 BEAT = 0.5  # seconds between renewals
-LEASE = 4.0  # a worker or orchestrator that has not renewed for this long is gone
+LEASE = 3.0  # a worker or orchestrator that has not renewed for this long is gone
 LINGER = 30.0  # what nobody renews or collects is gone after this long
 
 

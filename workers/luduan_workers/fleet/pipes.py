@@ -79,7 +79,8 @@ class Reader:
                     raise TransferError("it ended early")
             piece, self._rest = self._rest[:size], self._rest[size:]
             size -= len(piece)
-            yield bytes(piece)
+            whole = piece.obj
+            yield whole if isinstance(whole, bytes) and len(whole) == len(piece) else bytes(piece)
 
     def read(self, size: int) -> bytes:
         return b"".join(self.take(size))

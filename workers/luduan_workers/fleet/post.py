@@ -1,36 +1,33 @@
 """A worker's dealings with Redis, apart from taking tasks: its lease, its claims and its notes."""
 
+import hashlib
+import threading
 from collections.abc import Sequence
 from typing import Any
 
+import redis
+
 from luduan_workers.fleet import layout
+from luduan_workers.fleet.connection import Packer
 from luduan_workers.fleet.layout import LEASE, LINGER, milliseconds
 from luduan_workers.fleet.messages import Note, Presence, Ticket
 
 KEPT_ANSWER = 1.0  # seconds: until its orchestrator has written any miss to the index
 MAX_KEPT_ANSWER = 1 << 16
 
+_AWAKE = milliseconds(LINGER - LEASE)  # what is left of the key of an orchestrator that renews it
+
 _PRELUDE = f"""
 local linger = {milliseconds(LINGER)}
-local function awake(session)
-    return redis.call('PTTL', '{layout.AWAKE}' .. session) > linger - {milliseconds(LEASE)}
-end
 local function deliver(ticket, entry)
     local session = string.match(ticket, '^%x+')
-    if redis.call('EXISTS', '{layout.AWAKE}' .. session) == 1 then
+    local left = redis.call('PTTL', '{layout.AWAKE}' .. session)
+    if left > 0 then
         redis.call('RPUSH', '{layout.INBOX}' .. session, ticket .. ' ' .. entry)
         redis.call('PEXPIRE', '{layout.INBOX}' .. session, linger)
     end
-    return awake(session) and 1 or 0
+    return left
 end
-"""
-
-# KEYS: followers, own queue. ARGV: session.
-_CLAIM = """
-if not awake(ARGV[1]) then redis.call('DEL', KEYS[1]) return 0 end
-while redis.call('LMOVE', KEYS[1], KEYS[2], 'RIGHT', 'LEFT') do end
-redis.call('PEXPIRE', KEYS[2], linger)
-return 1
 """
 
 # KEYS: the flight, if there is one. ARGV: ticket, entry, whether others may have it, and keep it.
@@ -49,13 +46,15 @@ end
 return deliver(ARGV[1], ARGV[2])
 """
 
-# KEYS: own queue. Each task goes to the head of the shared queue that it was meant for.
+_TELL_DIGEST = hashlib.sha1((_PRELUDE + _TELL).encode()).hexdigest()
+
+# KEYS: own queue. Each wave goes to the head of the shared queue that it was meant for.
 _HAND_BACK = """
 for _ = 1, redis.call('LLEN', KEYS[1]) do
-    local task = redis.call('LPOP', KEYS[1])
-    local queue = string.match(task, '"routing_key":"([^"]+)"')
+    local wave = redis.call('LPOP', KEYS[1])
+    local queue = string.match(wave, '"routing_key":"([^"]+)"')
     if queue then
-        redis.call('RPUSH', queue, task)
+        redis.call('RPUSH', queue, wave)
         redis.call('PEXPIRE', queue, linger)
     end
 end
@@ -67,9 +66,7 @@ class Post:
         self.client = client
         self.own_queue = layout.OWN_QUEUE + worker
         self._worker = worker
-        self._claim, self._tell, self._hand_back = (
-            client.register_script(_PRELUDE + script) for script in (_CLAIM, _TELL, _HAND_BACK)
-        )
+        self._local = threading.local()
 
     def renew(self, presence: Presence) -> None:
         with self.client.pipeline() as batch:
@@ -84,30 +81,46 @@ class Post:
         self.hand_back()
 
     def hand_back(self) -> None:
-        self._hand_back([self.own_queue])
+        self.client.eval(_PRELUDE + _HAND_BACK, 1, self.own_queue)
 
-    def claim(self, ticket: Ticket) -> bool:
-        """Take the rest of a wave. False if its orchestrator has gone."""
-        return bool(self._claim([layout.FOLLOWERS + ticket.wave, self.own_queue], [ticket.session]))
-
-    def cargo(self, ticket: Ticket) -> bytes | None:
-        content: bytes | None = self.client.getdel(layout.CARGO + ticket.wave)
-        return content
+    def claim(self, ticket: Ticket) -> tuple[bool, bytes | None]:
+        """Whether a wave's orchestrator is still there, and the sample if it came along."""
+        awake, cargo = layout.AWAKE + ticket.session, layout.CARGO + ticket.wave
+        left, content = self._call(("PTTL", awake), ("GETDEL", cargo))
+        return left > _AWAKE, content
 
     def tell(self, ticket: Ticket, note: Note) -> bool:
         """Whether the orchestrator is there to hear."""
-        return bool(self._tell([], [ticket.id, _entry(note, b"")]))
+        return self._tell(0, ticket.id, _entry(note, b"")) > _AWAKE
 
     def answer(self, ticket: Ticket, note: Note, parcel: bytes, shareable: bool) -> None:
-        flight = [layout.FLIGHT + ticket.key] if ticket.flight else []
+        keys = (1, layout.FLIGHT + ticket.key) if ticket.flight else (0,)
         kept = shareable and len(parcel) <= MAX_KEPT_ANSWER
-        self._tell(flight, [ticket.id, _entry(note, parcel), int(shareable), int(kept)])
+        self._tell(*keys, ticket.id, _entry(note, parcel), int(shareable), int(kept))
 
     def depths(self, queues: Sequence[str]) -> list[int]:
         with self.client.pipeline(transaction=False) as batch:
             for queue in queues:
                 batch.llen(queue)
             return list(batch.execute())
+
+    def _tell(self, *arguments: object) -> int:
+        try:
+            return int(self._call(("EVALSHA", _TELL_DIGEST, *arguments))[0])
+        except redis.exceptions.NoScriptError:
+            return int(self._call(("EVAL", _PRELUDE + _TELL, *arguments))[0])
+
+    def _call(self, *commands: tuple[object, ...]) -> list[Any]:
+        """Each slot keeps a connection: redis-py's client and pool would double the cost."""
+        if not (connection := getattr(self._local, "connection", None)):
+            connection = self._local.connection = self.client.connection_pool.make_connection()
+        try:
+            packed = b"".join(piece for command in commands for piece in Packer.pack(*command))
+            connection.send_packed_command([packed], False)
+            return [connection.read_response() for _ in commands]
+        except redis.RedisError:
+            connection.disconnect()  # replies may still be on their way
+            raise
 
 
 def _entry(note: Note, parcel: bytes) -> bytes:

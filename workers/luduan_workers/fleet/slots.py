@@ -1,11 +1,13 @@
 """A Celery pool of threads that share one sandbox, and give each sample's tasks to one slot."""
 
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from celery.concurrency.base import BasePool, apply_target
@@ -18,8 +20,7 @@ from luduan_workers.fleet.messages import Ticket
 @dataclass(frozen=True, slots=True)
 class _Task:
     ticket: Ticket | None
-    run: Callable[[], object]  # gives what Celery's callback takes
-    done: Callable[[object], None]
+    run: Callable[[], object]
 
 
 class Slots:
@@ -28,6 +29,7 @@ class Slots:
     def __init__(self, count: int) -> None:
         self.count = count
         self.closed = False
+        self.on_room: Callable[[], object] = lambda: None
         self.last_start = time.monotonic()
         self._lines: dict[str, deque[_Task]] = {}  # by sample; the first of each is under way
         self._alone: str | None = None
@@ -68,10 +70,9 @@ class Slots:
                 self._changed.wait_for(lambda: len(self._lines) == 1)
         self.last_start = time.monotonic()
         try:
-            outcome = task.run()
+            task.run()
         finally:
             self._advance(sample, line)
-        task.done(outcome)  # its ack wakes Celery's loop, which must by then see the room
 
     def _advance(self, sample: str, line: deque[_Task]) -> None:
         with self._changed:
@@ -83,11 +84,15 @@ class Slots:
                 if self._alone == sample:
                     self._alone = None
                 self._changed.notify_all()
+                self.on_room()
 
 
 class SlotPool(BasePool):  # type: ignore[misc]
     body_can_be_buffer = True
     signal_safe = False
+
+    def register_with_event_loop(self, loop: Any) -> None:
+        self.app.slots.on_room = partial(loop.call_soon, lambda: None)  # wakes it, to fetch
 
     def on_apply(
         self,
@@ -102,14 +107,9 @@ class SlotPool(BasePool):  # type: ignore[misc]
         ticket = read_ticket(request["args"])
         # Celery gets the checked ticket, and none of the callbacks that a message may ask for.
         body: tuple[Any, ...] = ([ticket, request.get("lead") is True], {}, None)
-        checked = (name, id_, {"id": id_, "task": name}, body, None, None)
-
-        def run() -> object:
-            outcomes: list[object] = []
-            apply_target(target, checked, kwargs, outcomes.append, accept_callback)
-            return outcomes[0]
-
-        self.app.slots.add(_Task(ticket, run, callback))
+        checked = (name, id_, {"id": id_, "task": name, "headers": {}}, body, None, None)
+        accept_callback(os.getpid(), time.monotonic())
+        self.app.slots.add(_Task(ticket, partial(apply_target, target, checked, kwargs, callback)))
 
 
 def _line_of(ticket: Ticket) -> str:

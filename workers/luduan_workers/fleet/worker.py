@@ -52,7 +52,7 @@ class Worker:
         self._url, self._tools = url, layout.toolset(confined)
         self._post = Post(connect(url), self.id)
         self._slots, self._cache = Slots(jobs), Cache(cache_size)
-        self._sandbox = Sandbox(confined=confined, idle_children=3 * jobs + 2)
+        self._sandbox = Sandbox(confined=confined, idle_children=4 * jobs + 4)
         self._desk = Desk(
             self.id,
             self._tools,

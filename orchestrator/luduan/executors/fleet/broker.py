@@ -12,31 +12,25 @@ from redis import asyncio as aioredis
 from luduan.executors.fleet.census import ROLL_CALL, Census
 from luduan_tools.catalogue import OUTSIDE
 from luduan_workers.fleet import layout
-from luduan_workers.fleet.connection import TIMEOUT, parameters
+from luduan_workers.fleet.connection import TIMEOUT, Packer, parameters
 from luduan_workers.fleet.layout import LEASE, LINGER, milliseconds
 
 BATCH = 256
 
 _PRELUDE = f"""
 local session, linger = ARGV[1], {milliseconds(LINGER)}
-local function push(queue, task)
-    redis.call('LPUSH', queue, task)
-    redis.call('PEXPIRE', queue, linger)
-end
-local function wave_of(task)
-    return string.match(task, '^{{"headers":{{"id":"(%x+%.%d+)') or ''
+local function wave_of(entry)
+    return string.match(entry, '^%[{{"headers":{{"id":"(%x+%.%d+)') or ''
 end
 """
 _STAY_AWAKE = f"redis.call('SET', '{layout.AWAKE}' .. session, '', 'PX', linger)\n"
 
 # ARGV: session, wave, shared queue, worker or '', then each task's id, flight or '', and message.
-# A search joins a flight that another live ticket owns. Of the other tasks, the first is offered
-# to every worker, and whoever takes it takes the rest; or all go to the worker that is named.
+# A search joins a flight that another live ticket owns. The other tasks make one entry of a queue,
+# so that one worker takes them all: the worker that is named, if it lives, or else any.
 _SUBMIT = f"""{_STAY_AWAKE}
 local wave, queue, worker = ARGV[2], ARGV[3], ARGV[4]
-local direct = worker ~= '' and redis.call('EXISTS', '{layout.PRESENCE}' .. worker) == 1
-local lead = not direct
-redis.call('DEL', '{layout.FOLLOWERS}' .. wave)
+local tasks = {{}}
 for i = 5, #ARGV, 3 do
     local ticket, flight, task = ARGV[i], '{layout.FLIGHT}' .. ARGV[i + 1], ARGV[i + 2]
     local held = ARGV[i + 1] ~= '' and redis.call('HMGET', flight, 'owner', 'answer')
@@ -54,15 +48,17 @@ for i = 5, #ARGV, 3 do
             redis.call('HSET', flight, 'owner', ticket)
             redis.call('PEXPIRE', flight, {milliseconds(LEASE)})
         end
-        if lead then
-            push(queue, (string.gsub(task, '"lead":false', '"lead":true', 1)))
-            lead = false
-        else
-            push(direct and '{layout.OWN_QUEUE}' .. worker or '{layout.FOLLOWERS}' .. wave, task)
-        end
+        table.insert(tasks, task)
     end
 end
-if lead or direct then redis.call('DEL', '{layout.CARGO}' .. wave) end
+if #tasks == 0 then return redis.call('DEL', '{layout.CARGO}' .. wave) end
+if worker ~= '' and redis.call('EXISTS', '{layout.PRESENCE}' .. worker) == 1 then
+    queue = '{layout.OWN_QUEUE}' .. worker
+else
+    tasks[1] = string.gsub(tasks[1], '"lead":false', '"lead":true', 1)
+end
+redis.call('LPUSH', queue, '[' .. table.concat(tasks, ',') .. ']')
+redis.call('PEXPIRE', queue, linger)
 """
 
 # KEYS: the shared queues. ARGV: session, then a ticket and its flight for each unanswered search.
@@ -70,17 +66,16 @@ if lead or direct then redis.call('DEL', '{layout.CARGO}' .. wave) end
 _AUDIT = f"""{_STAY_AWAKE}{ROLL_CALL}
 local depths, waiting = {{}}, {{}}
 local function look(queue)
-    local tasks = redis.call('LRANGE', queue, 0, -1)
-    for _, task in ipairs(tasks) do
-        local wave = wave_of(task)
+    local entries = redis.call('LRANGE', queue, 0, -1)
+    for _, entry in ipairs(entries) do
+        local wave = wave_of(entry)
         if string.sub(wave, 1, #session) == session then
             table.insert(waiting, wave)
             redis.call('PEXPIRE', queue, linger)
-            redis.call('PEXPIRE', '{layout.FOLLOWERS}' .. wave, linger)
             redis.call('PEXPIRE', '{layout.CARGO}' .. wave, linger)
         end
     end
-    return #tasks
+    return #entries
 end
 for i, queue in ipairs(KEYS) do depths[i] = look(queue) end
 for _, worker in ipairs(workers) do look('{layout.OWN_QUEUE}' .. worker) end
@@ -100,12 +95,12 @@ _WITHDRAW = f"""{ROLL_CALL}
 local unwanted, queues = {{}}, {{unpack(KEYS)}}
 for i = 2, #ARGV do
     unwanted[ARGV[i]] = true
-    redis.call('UNLINK', '{layout.FOLLOWERS}' .. ARGV[i], '{layout.CARGO}' .. ARGV[i])
+    redis.call('UNLINK', '{layout.CARGO}' .. ARGV[i])
 end
 for _, worker in ipairs(workers) do table.insert(queues, '{layout.OWN_QUEUE}' .. worker) end
 for _, queue in ipairs(queues) do
-    for _, task in ipairs(redis.call('LRANGE', queue, 0, -1)) do
-        if unwanted[wave_of(task)] then redis.call('LREM', queue, 1, task) end
+    for _, entry in ipairs(redis.call('LRANGE', queue, 0, -1)) do
+        if unwanted[wave_of(entry)] then redis.call('LREM', queue, 1, entry) end
     end
 end
 """
@@ -126,14 +121,16 @@ class _Line:
     def __init__(self, url: str) -> None:
         # redis-py's own timeout uses `wait_for`, which can swallow a cancellation before 3.12.
         given: dict[str, Any] = {**parameters(url), "socket_timeout": None}
+        del given["command_packer"]
         secure = given.pop("connection_class") is redis.SSLConnection
         self._connection = (aioredis.SSLConnection if secure else aioredis.Connection)(**given)
 
     async def call(self, *commands: Command) -> list[Any]:
         connection = self._connection
+        packed = [piece for command in commands for piece in Packer.pack(*command)]
         try:
             async with asyncio.timeout(TIMEOUT):
-                await connection.send_packed_command(connection.pack_commands(commands), False)
+                await connection.send_packed_command(packed, False)
                 return [await connection.read_response() for _ in commands]
         except BaseException as error:
             await self.close()  # replies may still be on their way

@@ -22,7 +22,7 @@ from luduan_tools.contract.actions import Execution, Request, Result
 from luduan_workers.blobs import Blob, Spool
 from luduan_workers.fleet import layout
 from luduan_workers.fleet.connection import AddressError, connect
-from luduan_workers.fleet.layout import BEAT, Lane
+from luduan_workers.fleet.layout import BEAT, LEASE, Lane
 from luduan_workers.fleet.logs import log
 from luduan_workers.fleet.messages import MAX_INLINE, Ticket
 from luduan_workers.fleet.store import new_session
@@ -32,6 +32,7 @@ START_WAIT = 10.0  # for Redis and a worker, which may have been started at the 
 LAPSE = 4  # audits in a row that miss a wave: a worker names one only at its next beat
 MAX_DEATHS = 2  # of workers that ran a sample alone, after the one that made it suspect
 MAX_RESENDS = 30  # to workers that live on and never answer
+GATHER = 0.004  # seconds for answers to pile up, while every slot has work in hand
 MIN_REDIS = 7
 
 _SET_ASIDE = f"set aside: {MAX_DEATHS} workers died while each ran only this sample"
@@ -173,6 +174,8 @@ class FleetExecutor:
             try:
                 for entry in await self._broker.receive():
                     self._inbox.take(entry)
+                if len(self._waves) > 2 * self.capacity:
+                    await asyncio.sleep(GATHER)
             except redis.RedisError:
                 await asyncio.sleep(BEAT)
 
@@ -219,7 +222,8 @@ class FleetExecutor:
                 wave.unseen = 0
             elif census.serving:  # after a restart of Redis, workers need a moment to say so
                 wave.unseen += 1
-                if wave.unseen >= LAPSE:
+                # A worker that said it began, and then died, seems alive until its lease ends.
+                if wave.unseen >= LAPSE + (LEASE / BEAT if wave.runner in census.alive else 0):
                     self._resend(wave, census)
 
     def _resend(self, wave: Wave, census: Census) -> None:
