@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from luduan.api import hunt, triage
+    from luduan.api import ask, hunt, triage
     from luduan.errors import LuduanError, UsageError
 
-__all__ = ["LuduanError", "UsageError", "hunt", "triage"]
+__all__ = ["LuduanError", "UsageError", "ask", "hunt", "triage"]
 
 
 def __getattr__(name: str) -> Any:

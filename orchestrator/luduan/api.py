@@ -10,7 +10,7 @@ from luduan.jobs import Job
 from luduan.jobs.hunt import Hunt
 from luduan.jobs.perform import perform
 from luduan.jobs.triage import Triage
-from luduan.runs.results import HuntResult, ResultLine, TriageResult
+from luduan.runs.results import AskResult, HuntResult, ResultLine, TriageResult
 from luduan.runs.watch import Watcher
 from luduan.settings import Settings
 
@@ -48,6 +48,16 @@ def hunt(
         ignore_case=ignore_case,
     )
     return _collect(job, chosen, HuntResult)
+
+
+def ask(
+    paths: Paths, questions: Texts = (), *, find: Texts = (), **settings: Any
+) -> list[AskResult]:
+    """Answer questions about the exhibits under `paths`. `find` takes exact kinds."""
+    from luduan.jobs.ask import Ask  # it loads the vocabulary
+
+    chosen = Settings.of(**settings)
+    return _collect(Ask(paths, chosen, _listed(questions), _listed(find)), chosen, AskResult)
 
 
 class _Collector(Watcher, Generic[R]):

@@ -39,6 +39,10 @@ class Find(Frozen):
     places: tuple[str, ...] = ()  # the tools whose reach is a place where it could be met
     single: bool = False  # two values cannot both hold
     premise: str | None = None  # the value that the user says it has
+    reach: tuple[Action, ...] = ()  # cheapest first. Each could give a further answer, so all run
+    unread: tuple[str, ...] = ()  # exhibits that could hold a further answer, and why each is shut
+    whole: bool = False  # the answer depends on every exhibit, as a count or "the program" does
+    affirm: str | None = None  # the answer to a yes-or-no question, once there is evidence
 
 
 Requirement = Examine | Find

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from luduan.case.brief import Brief, Check, Examine, Find
+from luduan.case.inquiry import Inquiry
 from luduan.case.queries import method_of, queries_of
 from luduan.case.records import Claim, Evidence, Gain, Gap, Outcome, Unmet, ZeroReason
-from luduan.case.standing import Change, Examination, Inquiry
+from luduan.case.standing import Change, Examination
 from luduan_tools.catalogue import CATALOGUE
 from luduan_tools.contract.actions import Action, Coverage, Execution, Result
 from luduan_tools.contract.findings import Basis, Finding

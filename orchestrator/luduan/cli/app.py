@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from luduan.cli import bulk, doctor, index, runs, worker
+from luduan.cli import ask, bulk, doctor, index, runs, worker
 from luduan.cli.options import command
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 
 command(app, bulk.triage)
 command(app, bulk.hunt)
+command(app, ask.ask)
+command(app, ask.kinds)
 
 command(app, runs.report)
 command(app, runs.extract)

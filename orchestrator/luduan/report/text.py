@@ -10,8 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from luduan.case.records import Status
+from luduan.report import answers
 from luduan.report.escape import shortened, visible
-from luduan.runs.results import Hit, HuntOutcome, HuntResult, ResultLine, TriageResult
+from luduan.runs.results import AskResult, Hit, HuntOutcome, HuntResult, ResultLine, TriageResult
 from luduan.runs.summary import State, Summary
 from luduan.runs.watch import Watcher
 
@@ -41,8 +42,12 @@ class TextReport(Watcher):
         self._order = count()
         self._causes: Counter[str] = Counter()
         self._lines = 0
+        self._questions: list[AskResult] = []
 
     def published(self, line: ResultLine) -> None:
+        if isinstance(line, AskResult):
+            self._questions.append(line)
+            return
         self._lines += 1
         heapq.heappush(self._rows, (_rank(line), -next(self._order), line))
         if self._limit is not None and len(self._rows) > self._limit:
@@ -54,6 +59,8 @@ class TextReport(Watcher):
                 self._causes[cause] += 1
 
     def render(self, summary: Summary) -> Iterator[RenderableType]:
+        for question in self._questions:
+            yield from answers.render(question)
         if self._rows:
             yield self._table(summary.order.command)
         if (more := self._lines - len(self._rows)) > 0:
@@ -62,7 +69,8 @@ class TextReport(Watcher):
             yield Text("\nNot fully read:", "yellow")
             for cause, files in self._causes.most_common(SHOWN_CAUSES):
                 yield Text(f"{files:>7,}  {visible(cause)}")
-        yield Text()
+        if not self._questions:
+            yield Text()
         yield from map(Text, totals(summary))
 
     def _table(self, command: str) -> Table:

@@ -107,8 +107,8 @@ def test_a_value_that_only_looks_right_or_depends_on_input_is_a_lead():
     stop = case.conclude()
     assert (stop.report.status, stop.claims) == ("PARTIAL", ())
     assert "depends on argv" in stop.report.gap.reasons[0].reason
-    leads = case.case.ledger.inquiries[0].leads.values()
-    assert [lead.value for lead in leads] == ["http://a.example", "{?}"]
+    leads = case.case.ledger.inquiries[0].leads
+    assert [lead.value for lead in leads] == ["{?}", "http://a.example"]
 
 
 def test_a_main_and_a_backup_server_are_both_claimed():

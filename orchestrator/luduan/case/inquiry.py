@@ -1,0 +1,222 @@
+"""How far a `find` requirement has come: its evidence, conflicts and leads, and why it is open."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from luduan.case.brief import Find
+from luduan.case.queries import identity_of
+from luduan.case.records import Conflict, Evidence, Lead
+from luduan.case.standing import SHOWN_CAUSES, Admit, Change, by_value, shortfall
+from luduan.case.wants import Taken, Want
+from luduan_tools.catalogue import CATALOGUE
+from luduan_tools.contract.actions import Action, Coverage, Execution, Result
+from luduan_tools.contract.findings import Basis, Finding
+
+MAX_LEADS = 40
+
+
+class _Held(NamedTuple):
+    evidence: Evidence
+    want: Want
+
+    @property
+    def by_label(self) -> bool:
+        return self.evidence.basis is Basis.USED and "label" in self.evidence.about
+
+
+class Inquiry:
+    def __init__(self, requirement: Find) -> None:
+        self.requirement = requirement
+        self.needed: dict[tuple[str, str], Evidence] = {}
+        self.conflicts: list[Conflict] = []
+        self.shortfalls: dict[tuple[str, str], None] = {}  # a sample, and what of it was not read
+        self.heirs: dict[str, str] = {}  # what a program brought forth as it ran, and that program
+        self._held: list[_Held] = []
+        self._standing: list[_Held] = []
+        self._leads: dict[tuple[str, bool], Lead] = {}
+        self._seen: set[tuple[object, ...]] = set()
+        self._disputed: dict[str, Evidence] = {}
+        self._untried = set(map(identity_of, requirement.reach))
+        self._unfinished = False
+
+    def fold(
+        self, action: Action, result: Result, change: Change, admit: Admit, disputed: set[str]
+    ) -> None:
+        """`disputed` holds the values that this method had missed in this scope."""
+        requirement = self.requirement
+        was_open = not (requirement.single and self.met)
+        self._untried.discard(identity_of(action))
+        for want in requirement.needs:
+            for value, finding in self._sift(want, action, result):
+                if finding.basis in want.bases:
+                    change.relevant = True
+                    if (finding.kind, value) not in self.needed:
+                        self.needed[finding.kind, value] = admit(requirement.name, value, finding)
+                        change.fact |= was_open
+        for want in requirement.wants:
+            for value, finding in self._sift(want, action, result):
+                if finding.basis in want.bases and "library" not in finding.about:
+                    change.relevant = True
+                    self._accept(want, action, (value, finding), change, admit, disputed)
+                else:
+                    self._note_lead(action.sample, value, finding)
+        self._weigh(change)
+        if was_open and action.tool in requirement.places:
+            change.in_place = True
+            self._unfinished |= result.execution is not Execution.COMPLETED
+            if not result.conclusive and result.coverage is Coverage.PARTIAL:
+                self.shortfalls[action.sample, shortfall(action.tool, result)] = None
+        if action.tool in CATALOGUE and CATALOGUE[action.tool].heavy:
+            for member in filter(None, (member.sha256 for member in result.members)):
+                self.heirs.setdefault(member, self.heirs.get(action.sample, action.sample))
+
+    @property
+    def answers(self) -> dict[str, list[Evidence]]:
+        if self.conflicts or self._withheld():
+            return {}
+        return by_value([held.evidence for held in self._standing])
+
+    @property
+    def met(self) -> bool:
+        return bool(self._standing) and not self.conflicts and not self._withheld()
+
+    @property
+    def leads(self) -> list[Lead]:
+        """What was held and is no answer comes first, then what is used and not known."""
+        answers, standing = self.answers, {held.evidence.supports for held in self._standing}
+        leads: dict[tuple[str, bool], Lead] = {}
+        for e, _ in self._held if not self.conflicts else ():
+            why = "found, but not shown to be the one asked for"
+            if e.supports not in standing:
+                why = "another value has better evidence"
+            lead = Lead(value=e.supports, why=why, sample=e.sample, where=e.where)
+            leads.setdefault((e.supports, False), lead)
+        for key in sorted(self._leads, key=lambda key: not key[1]):
+            leads.setdefault(key, self._leads[key])
+        shown = (
+            lead for (value, unknown), lead in leads.items() if unknown or value not in answers
+        )
+        return list(shown)[:MAX_LEADS]
+
+    def why_open(self) -> str | None:
+        if self.met:
+            return None
+        if self.conflicts:
+            return "; ".join(conflict.description for conflict in self.conflicts)
+        if self._standing:
+            return self._withheld()
+        unknown = dict.fromkeys(lead.why for key, lead in self._leads.items() if key[1])
+        reasons = [f"a value is used that {why}" for why in unknown]
+        reasons += dict.fromkeys(cause for _, cause in self.shortfalls)
+        reasons += self.requirement.unread
+        return "; ".join(reasons[:SHOWN_CAUSES]) or "no evidence was found"
+
+    def claims(self) -> dict[str, list[Evidence]]:
+        return self.answers
+
+    def _withheld(self) -> str | None:
+        """Why the values that stand cannot be given as the answer."""
+        if self._untried:
+            return "not every exhibit that could hold an answer was looked at"
+        if self.requirement.whole and (self.requirement.unread or self._unfinished):
+            causes = [*self.requirement.unread, *(cause for _, cause in self.shortfalls)]
+            return f"the answer depends on an exhibit that was not read: {causes[0]}"
+        if len({held.evidence.supports for held in self._standing if held.want.sole}) > 1:
+            return "there are several values, and nothing shows which of them was asked for"
+        return None
+
+    def _sift(self, want: Want, action: Action, result: Result) -> Iterator[Taken]:
+        if not want.samples or self.heirs.get(action.sample, action.sample) in want.samples:
+            needed = {value for _, value in self.needed}
+            for value, finding in want.sift(action, result):
+                if not want.needed or finding.value in needed:
+                    yield value, finding
+
+    def _accept(
+        self,
+        want: Want,
+        action: Action,
+        taken: Taken,
+        change: Change,
+        admit: Admit,
+        disputed: set[str],
+    ) -> None:
+        # The same value counts again only where it is stronger, or can raise or settle a conflict.
+        value, finding = taken
+        in_dispute = finding.value in disputed or value in self._disputed
+        slot = (action.sample, finding.slot) if finding.slot else None
+        strength = (finding.basis, want.rank, "label" in finding.about)
+        key = (value, finding.kind, strength, slot, action.tool if in_dispute else None)
+        if key in self._seen:
+            return
+        change.evidence |= (value,) not in self._seen
+        self._seen |= {key, (value,)}
+        evidence = admit(self.requirement.name, value, finding)
+        self._held.append(_Held(evidence, want))
+        if finding.value in disputed:
+            self._disputed[value] = evidence
+
+    def _note_lead(self, sample: str, value: str, finding: Finding) -> None:
+        unknown = finding.basis is Basis.UNKNOWN
+        if finding.about.get("boilerplate") or (len(self._leads) >= MAX_LEADS and not unknown):
+            return
+        why = "seen, with no use shown"
+        if library := finding.about.get("library"):
+            why, unknown = f"belongs to the library {library}, not to the program's own code", False
+        elif unknown:
+            why = f"depends on {finding.about.get('depends_on', 'something unknown')}"
+        elif finding.basis in (Basis.USED, Basis.STATED):
+            why = f"a {finding.kind.replace('_', ' ')}, but not shown to be the one asked for"
+        lead = Lead(value=value, why=why, sample=sample, where=finding.where)
+        self._leads.setdefault((f"{value} {why}" if unknown else value, unknown), lead)
+
+    def _weigh(self, change: Change) -> None:
+        """Derive what stands, and the conflicts, from all the evidence held."""
+        standing, conflicts = self._rivalries(self._strongest())
+        answers = by_value([held.evidence for held in standing])
+        premise = self.requirement.premise
+        if answers and premise and premise.casefold() not in map(str.casefold, answers):
+            ids = tuple(held.evidence.id for held in standing)
+            conflicts.append(
+                Conflict(description=f"the evidence contradicts {premise}", evidence=ids)
+            )
+        for value, hit in self._disputed.items():
+            if all(e.tool == hit.tool for e in answers.get(value, ())):
+                text = f"{hit.tool} both missed and found {value} in one scope"
+                conflicts.append(Conflict(description=text, evidence=(hit.id,)))
+        before, after = ({c.description for c in cs} for cs in (self.conflicts, conflicts))
+        change.conflict |= bool(after - before)
+        change.evidence |= bool(before - after)
+        self.conflicts, self._standing = conflicts, standing
+
+    def _strongest(self) -> list[_Held]:
+        """The best rank. In one sample, a value that reaches an API beats a labelled one."""
+        best = min((held.want.rank for held in self._held), default=0)
+        ranked = [held for held in self._held if held.want.rank == best]
+        used = [held.evidence for held in ranked if not held.by_label]
+        rivalled, values = {(e.sample, e.kind) for e in used}, {e.supports for e in used}
+        return [
+            held
+            for held in ranked
+            if held.evidence.supports in values
+            or (held.evidence.sample, held.evidence.kind) not in rivalled
+        ]
+
+    def _rivalries(self, candidates: list[_Held]) -> tuple[list[_Held], list[Conflict]]:
+        """Among values that cannot both hold, one in use beats one that is only stated."""
+        groups: dict[object, list[Evidence]] = defaultdict(list)
+        for e, _ in candidates:
+            if self.requirement.single or e.slot:
+                groups[self.requirement.single or (e.sample, e.kind, e.slot)].append(e)
+        used = {e.supports for e, _ in candidates if e.basis is Basis.USED}
+        beaten: set[str] = set()
+        conflicts = []
+        for rivals in groups.values():
+            values = dict.fromkeys(e.supports for e in rivals)
+            left = [value for value in values if value in used] or list(values)
+            beaten |= values.keys() - left
+            if len(left) > 1:
+                text = f"{' and '.join(left)} cannot both hold"
+                conflicts.append(Conflict(description=text, evidence=tuple(e.id for e in rivals)))
+        return [held for held in candidates if held.evidence.supports not in beaten], conflicts

@@ -1,0 +1,121 @@
+"""Ask: answers questions about one set of exhibits, each in a case of its own."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+
+from luduan.case.brief import Brief
+from luduan.case.machine import Case
+from luduan.errors import UsageError
+from luduan.inputs.files import AnyPath, as_text, existing
+from luduan.jobs import absolute
+from luduan.jobs.answer import result_of
+from luduan.jobs.exhibits import Inventory, take_inventory
+from luduan.planners import Planner
+from luduan.planners.rules import RulePlanner
+from luduan.questions import Exhibit, Understanding, exact, understand
+from luduan.runs.results import AskResult
+from luduan.runs.run import Run
+from luduan.runs.samples import Sample
+from luduan.runs.summary import Order
+from luduan.settings import Settings
+from luduan_tools.formats import FORMATS
+
+MAX_QUESTIONS = 1000
+PLAIN_IN_REACH = 200  # an app's thousands of pictures are of no use to a planner
+
+Interpret = Callable[[str, Understanding, Sequence[Exhibit]], Awaitable[Understanding]]
+Follow = Callable[[Case], Planner]
+
+
+class Inquest:
+    """Puts any number of questions to one inventory.
+
+    `interpret` is asked about a question that the rules are unsure of. `follow` makes the planner
+    that takes over a case that the rules leave open.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        inventory: Inventory,
+        interpret: Interpret | None = None,
+        follow: Follow | None = None,
+    ) -> None:
+        self.run, self.inventory = run, inventory
+        self._interpret, self._follow = interpret, follow
+        self._asked = 0
+
+    async def answer(self, question: str, understanding: Understanding | None = None) -> AskResult:
+        exhibits = self.inventory.exhibits
+        understanding = understanding or understand(question, exhibits)
+        if self._interpret and not understanding.sure:
+            understanding = await self._interpret(question, understanding, exhibits)
+        samples = self._in_reach(understanding)
+        self._asked += 1
+        planner = RulePlanner(understanding, samples, self.run.executor.offers, self._follow)
+        brief = self.brief(question, understanding)
+        try:
+            case = await self.run.drive(f"q{self._asked}", brief, samples, planner)
+        finally:
+            self.inventory.samples |= samples
+        self.run.publish(result := self.result(case))
+        return result
+
+    def brief(self, question: str, understanding: Understanding) -> Brief:
+        settings = self.run.settings
+        return Brief(
+            requirements=(understanding.find,),
+            words=question,
+            max_actions=settings.max_actions,
+            timeout=settings.timeout,
+        )
+
+    def result(self, case: Case) -> AskResult:
+        return result_of(case, {s.sha256: s.path for s in self.inventory.samples.values()})
+
+    def _in_reach(self, understanding: Understanding) -> dict[str, Sample]:
+        samples = self.inventory.samples
+        plain = [s.sha256 for s in samples.values() if s.type and FORMATS[s.type].plain]
+        left_out = set(plain[PLAIN_IN_REACH:]) - {a.sample for a in understanding.find.reach}
+        return {sha256: sample for sha256, sample in samples.items() if sha256 not in left_out}
+
+
+class Ask:
+    def __init__(
+        self,
+        paths: AnyPath | Iterable[AnyPath],
+        settings: Settings,
+        questions: Iterable[str] = (),
+        finds: Iterable[str] = (),
+        interpret: Interpret | None = None,
+        follow: Follow | None = None,
+        *,
+        listed: Iterable[str] = (),
+    ) -> None:
+        """`listed` holds the questions of a file, which may change between attempts at a run."""
+        self._paths = existing(paths)
+        self.interpret, self.follow = interpret, follow
+        typed, self._finds = list(map(as_text, questions)), list(map(as_text, finds))
+        self._questions = [*typed, *listed]
+        if not (count := len(self._questions) + len(self._finds)):
+            raise UsageError("Nothing is asked. Give -q, --questions or --find.")
+        if count > MAX_QUESTIONS:
+            raise UsageError(f"There are {count:,} questions, and the limit is {MAX_QUESTIONS:,}.")
+        if not all(map(str.strip, self._questions)):
+            raise UsageError("A question is empty.")
+        for kind in self._finds:
+            exact(kind, ())
+        self.order = Order(
+            command="ask",
+            inputs=absolute(self._paths),
+            questions=(*typed, *(f"--find {kind}" for kind in self._finds)),
+            asked=hashlib.sha256("\n".join(self._questions).encode()).hexdigest(),
+        )
+
+    async def work(self, run: Run) -> None:
+        inventory = await take_inventory(run, self._paths)
+        inquest = Inquest(run, inventory, self.interpret, self.follow)
+        for question in self._questions:
+            await inquest.answer(question)
+        for kind in self._finds:
+            await inquest.answer(f"--find {kind}", exact(kind, inventory.exhibits))

@@ -1,0 +1,198 @@
+"""Weighs each subject against a question. One fits only if it accounts for all that was said."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from luduan.questions.gist import Gist
+from luduan.questions.lexicon import GROUPS, Group
+from luduan.questions.subjects import SUBJECTS, Having, Subject, Wording
+from luduan.questions.targets import Aim
+
+POSITIONS = {"first": 0, "second": 1, "third": 2, "fourth": 3, "fifth": 4, "last": -1}
+
+_BINDING = (Group.THING, Group.MARK, Group.ACT)
+_PROGRAMS = frozenset({"program", "executable", "dll", "library", "app", "apk", "dex", "native"})
+# "so that it does not run a second time" negates and counts nothing.
+_EXCUSED = {"single_instance": {"not", "second", "other", "time", "window", "why", "first"}}
+_UNFOLLOWED = frozenset({"backup", "second", "third", "other", "unused", "third_party", "proxy"})
+_NAMES_ITS_KIND = 8  # what it is worth that a question names the exhibit that a subject is in
+
+
+@dataclass(slots=True)
+class Fit:
+    """A subject, as a question or `--find` narrows it."""
+
+    subject: Subject
+    aim: Aim = field(default_factory=Aim)
+    having: Having = field(default_factory=dict)
+    preferred: Having | None = None
+    qualifiers: list[str] = field(default_factory=list)  # in words
+    name: str | None = None  # of the field that is meant
+    count: bool = False
+    most: bool = False
+    position: int | None = None
+    premise: str | None = None
+    score: int = 0
+    misfits: list[str] = field(default_factory=list)  # the words that it cannot account for
+
+    def require(self, attributes: str, pattern: str, words: str) -> None:
+        self.having[attributes] = pattern
+        self.qualifiers.append(words)
+
+    def require_literal(self, role: str, attributes: str, text: str) -> None:
+        pattern = re.escape(text)
+        if "api" in attributes.split("|") or self.subject.kind == "permission":
+            pattern = rf"(.*[.!/])?{pattern}(Ex)?[AW]?(\W.*)?"
+        elif role in ("registry_path", "url"):
+            pattern += r"([\\?/].*)?"
+        elif role in ("email", "user_agent"):
+            pattern = f".*{pattern}.*"
+        elif role == "library":
+            pattern += r"(\.dll)?"
+        if role in ("field", "name"):
+            self.name = text
+        self.require(attributes, f"(?i){pattern}", f'"{text}"')
+
+
+def fits(gist: Gist) -> Iterator[Fit]:
+    """Each subject that the question could be asking for, with what it leaves unexplained."""
+    heard = gist.said.keys() | gist.labels | gist.background
+    for subject in SUBJECTS.values():
+        for wording in subject.asked:
+            if wording.concepts <= heard | gist.focus.span and _is_asked(wording, gist):
+                yield _fit(subject, wording, gist)
+
+
+def _is_asked(wording: Wording, gist: Gist) -> bool:
+    focus = gist.focus
+    if focus.head and focus.head not in wording.concepts:
+        # "the file's format", with no thing in it, asks for nothing by naming its exhibit.
+        return (
+            GROUPS.get(focus.head) is Group.HOLDER
+            and focus.head == "program"
+            and not wording.focused
+        )
+    if focus.head and focus.head not in wording.focused:
+        # A thing that is only context may still be the head, if a plain noun leads up to it.
+        return bool(wording.focused) and wording.focused <= focus.span
+    return wording.focused <= focus.span
+
+
+def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
+    said = gist.said
+    holders = [h for h in gist.holders if h != "exhibit" and h not in wording.focused]
+    aim = Aim(
+        holder=holders[0] if holders else None,
+        names=gist.exhibits,
+        inner="inner" in said or ("extract" in said and "archive" not in holders[:1]),
+        outer="outer" in said,
+        payload="payload" in said or ("embed" in said and subject.stated),
+    )
+    fit = Fit(subject, aim)
+    used = {*wording.concepts, *subject.allows, *subject.cues}
+    used |= _narrow(fit, wording, gist) | _arrange(fit, wording, gist)
+    for concept in said.keys() & _EXCUSED.keys() & used:
+        used |= _EXCUSED[concept]
+    _place_literals(fit, gist)
+
+    present = said.keys() | gist.labels | {role for role, _ in gist.literals}
+    fit.misfits += (
+        said[concept] or concept
+        for concept in said
+        if (GROUPS.get(concept) in _BINDING and concept not in used)
+        or (
+            concept in subject.excludes
+            and concept not in wording.concepts
+            and _counts(concept, gist)
+        )
+    )
+    if gist.refers_back:
+        fit.misfits += sorted(gist.background & _UNFOLLOWED - used)
+    fit.misfits += (w for w in gist.unknown if not (subject.lenient and w in gist.loose))
+    if gist.focus.partner:
+        fit.misfits.append(f"and {said[gist.focus.partner]}")
+    if subject.requires and not (present | gist.background) & set(subject.requires):
+        fit.misfits.append("")
+
+    own = present | (gist.background if gist.refers_back else set())
+    cues = own & set(subject.cues) - wording.concepts
+    fit.score += 3 * len(wording.concepts & (own | gist.focus.span)) + len(cues)
+    fit.score += 2 * len(wording.concepts & gist.hinted)
+    fit.score += _exhibit_score(fit, wording, gist, bool(cues or fit.having or wording.anywhere))
+    return fit
+
+
+def _counts(concept: str, gist: Gist) -> bool:
+    """A plain noun rules a subject out only as part of what is asked for."""
+    return GROUPS.get(concept) is not Group.NOUN or concept in gist.focus.span
+
+
+def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
+    """Whether the question names the sort of exhibit that the subject is found in."""
+    subject, holders = fit.subject, set(gist.holders) - wording.focused
+    if "capture" in subject.tools:
+        if "capture" in holders or (gist.refers_back and "capture" in gist.background):
+            return _NAMES_ITS_KIND
+        if holders & _PROGRAMS and not cued:
+            fit.misfits.append(gist.said[min(holders & _PROGRAMS)])
+        return 0
+    if "capture" in holders and not (subject.traced_from or subject.stated):
+        fit.misfits.append(gist.said["capture"])
+    if subject.stated and "apk" in subject.tools:
+        return int(bool(holders & {"app", "apk"}))
+    return _NAMES_ITS_KIND if holders & _PROGRAMS and not subject.stated else 0
+
+
+def _narrow(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
+    """Apply each qualifier. The sentences before settle only what the question leaves open."""
+    subject, used = fit.subject, set()
+    for concept in (*gist.said, *sorted(gist.background - gist.said.keys())):
+        words = gist.said.get(concept) or concept
+        if concept not in gist.said and (
+            GROUPS[concept] is not Group.MARK and not gist.refers_back
+        ):
+            continue
+        if having := subject.narrows.get(concept):
+            used.add(concept)
+            clash = any(fit.having.get(name, p) != p for name, p in having.items())
+            if not clash:
+                fit.having |= having
+                fit.qualifiers.append(words)
+                fit.score += concept not in wording.concepts
+            elif concept in gist.said and GROUPS[concept] is Group.MARK:
+                fit.misfits.append(words)
+        elif concept in subject.prefers and concept in gist.said:
+            used.add(concept)
+            fit.preferred = (fit.preferred or {}) | subject.prefers[concept]
+            fit.qualifiers.append(words)
+    return used
+
+
+def _arrange(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
+    """Counts, and picking by place or frequency."""
+    asked = gist.said.keys() - wording.concepts - set(fit.subject.allows)
+    used = set()
+    if ("count" in asked and fit.subject.nature == "text") or fit.subject.kind.endswith("port"):
+        fit.count = "count" in asked
+        used |= {"count", "distinct"}
+    if fit.subject.listed and fit.subject.takes[0].get("gather") is None:
+        for concept in sorted(asked & POSITIONS.keys())[:1]:
+            fit.position = POSITIONS[concept]
+            used.add(concept)
+        fit.most = "most" in asked
+        used.add("most")
+    return used
+
+
+def _place_literals(fit: Fit, gist: Gist) -> None:
+    named = fit.subject.named
+    for role, text in gist.literals:
+        attributes = named.get(role, named.get("ip") if role == "target" else None)
+        if gist.affirm and attributes != "value" and len(gist.literals) == 1 and role != "field":
+            fit.premise = text
+        elif attributes:
+            fit.require_literal(role, attributes, text)
+            fit.score += 1
+        else:
+            fit.misfits.append(text)

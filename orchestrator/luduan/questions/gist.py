@@ -1,0 +1,187 @@
+"""What a question says: what is asked for, and every word that bears on it."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
+from luduan.questions.focus import NAMING, Focus, focus_of, is_chinese, stray_words
+from luduan.questions.lexicon import Group, Token
+
+_ASKING = frozenset({"what", "where", "how", "count", "who", "whether", "why"})
+_ASKING_WORDS = re.compile(r"when$|how |何时|什么|多少|多[大久长]|几")
+_NOT_DROPPED = frozenset({"first", "second", "third", "last", "primary", "backup"})
+_CONTENT = (Group.THING, Group.HOLDER, Group.MARK, Group.NOUN, Group.ACT, Group.FORMAT)
+# The words that may stand beside a literal of each shape to say what it is.
+_LABELS = {
+    "ip": "ip host server client computer address",
+    "host": "host domain server name field",
+    "url": "url",
+    "email": "email address",
+    "path": "url_path path url server",
+    "file": "file library dll executable field",
+    "section": "section",
+    "registry_path": "registry key",
+    "number": "port packet status exhibit",
+    "name": "field header headers cookie setting username user_agent section function permission "
+    "meta_data library",
+}
+_ROLES = {"headers": "header", "dll": "library"}
+
+
+@dataclass(slots=True)
+class Gist:
+    focus: Focus = field(default_factory=Focus)
+    said: dict[str, str] = field(default_factory=dict)  # each concept, and the words for it
+    background: set[str] = field(default_factory=set)  # concepts of the sentences before
+    labels: set[str] = field(default_factory=set)  # concepts that only say what a literal is
+    without: set[str] = field(default_factory=set)  # "without the scheme", "not the library's"
+    hinted: set[str] = field(default_factory=set)  # concepts in brackets and later sentences
+    literals: list[tuple[str, str]] = field(default_factory=list)  # role and text
+    holders: list[str] = field(default_factory=list)
+    exhibits: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # words that may change what is asked for
+    loose: list[str] = field(default_factory=list)  # those of them that stand far from it
+    example: str = ""
+    zone: float | None = None
+    affirm: str | None = None
+    refers_back: bool = False
+    fault: str | None = None
+
+
+def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
+    parts = take_apart(question, names, eager)
+    gist = Gist(example=parts.example)
+    if zone := re.search(r"(?i)(?:UTC|GMT)\s*([+-]\d{1,2})(?::?(\d\d))?", question):
+        gist.zone = float(zone[1]) + float(f"{zone[1][0]}{zone[2] or 0}") / 60
+    if not parts.sentences:
+        parts.sentences.append(Sentence(parts.asides or [[]]))
+    at = _the_question(parts, gist)
+    before = [token for sentence in parts.sentences[:at] for token in sentence.tokens]
+    clauses = [kept for clause in parts.sentences[at].clauses if (kept := _kept(clause, gist))]
+    main = next((c for c in clauses if any(map(_asks, c))), clauses[-1] if clauses else [])
+    tokens = _labelled([token for clause in clauses for token in clause], gist)
+    later = [clause for sentence in parts.sentences[at + 1 :] for clause in sentence.clauses]
+    aside = [t for clause in (*parts.asides, *later) for t in _kept(clause, gist, aside=True)]
+    before, aside = _labelled(before, gist, strict=False), _labelled(aside, gist, strict=False)
+
+    gist.focus = focus_of([t for t in main if t in tokens])
+    if not gist.focus.head and not any(t.group is Group.THING for t in main):
+        gist.focus = gist.focus.drawing_on(tokens) or gist.focus.drawing_on(before) or gist.focus
+    gist.refers_back = any(t.concept in ("it", "that") for t in main) and not any(
+        t.group is Group.HOLDER for t in main
+    )
+    gist.background = {t.concept for t in before if t.group in _CONTENT}
+    gist.hinted = {t.concept for t in aside if t.group in _CONTENT or t.concept == "including"}
+    gist.hinted |= {t.concept for t in read(parts.example) if t.group is Group.FORMAT}
+    for token in (*tokens, *aside):
+        if token.group in _CONTENT and token.concept not in gist.labels - {gist.focus.head}:
+            gist.said.setdefault(token.concept, token.text)
+    gist.said |= dict.fromkeys(gist.focus.implied, "")
+    gist.holders = [t.concept for t in tokens if t.group is Group.HOLDER]
+    gist.holders = gist.holders or [t.concept for t in aside if t.group is Group.HOLDER]
+    for clause in clauses:
+        if clause is main or clause[0].concept in ("in", "of"):
+            near, far = stray_words(clause, gist.focus)
+            gist.unknown += near + far
+            gist.loose += far
+    gist.affirm = _affirmation(main)
+    return gist
+
+
+def _asks(token: Token) -> bool:
+    asking = token.concept in _ASKING or _ASKING_WORDS.match(token.text)
+    return bool(asking) and token.group is not Group.LITERAL
+
+
+def _the_question(parts: Parts, gist: Gist) -> int:
+    """The last sentence with a question mark; else the first that asks or orders."""
+    sentences = parts.sentences
+    marked = [i for i, sentence in enumerate(sentences) if sentence.asks]
+    open_ = [i for i in marked if any(map(_asks, sentences[i].tokens))]
+    if sum(any(t.group is Group.THING for t in sentences[i].tokens) for i in open_) > 1:
+        gist.fault = "there is more than one question here; ask each on its own"
+    if marked:
+        return (open_ or marked)[-1]
+    for test in (_asks, lambda token: token.concept == "tell"):
+        for index, sentence in enumerate(sentences):
+            if any(map(test, sentence.tokens[:3] if sentence.tokens[:1] else ())):
+                return index
+    return len(sentences) - 1
+
+
+def _kept(clause: Clause, gist: Gist, aside: bool = False) -> Clause:
+    """A clause up to where it starts to say what the answer is not."""
+    for index, token in enumerate(clause):
+        opening = aside or index == 0 or clause[index - 1].concept == "and"
+        if token.concept == "instead" or (
+            token.concept == "not" and (opening or token.text == "without")
+        ):
+            rest = clause[index + 1 :]
+            named = not aside and any(t.group is Group.LITERAL for t in rest)
+            if not (named or any(_asks(t) or t.concept in _NOT_DROPPED for t in rest)):
+                gist.without |= {t.concept for t in rest}
+                return clause[:index]
+            gist.said["not"] = token.text
+    return clause
+
+
+def _labelled(tokens: Sequence[Token], gist: Gist, strict: bool = True) -> list[Token]:
+    """Give each literal its role, and return the rest. Outside the question, most are idle."""
+    spent: set[int] = set()
+    for index, token in enumerate(tokens):
+        if token.group is not Group.LITERAL:
+            continue
+        if token.concept == "exhibit":
+            gist.exhibits.append(token.text)
+            continue
+        place = next(_label_places(tokens, index), None)
+        role = token.concept
+        if place is not None:
+            label = tokens[place].concept
+            spent |= set(range(min(place, index), max(place, index) + 1)) - {index}
+            gist.labels.add(_ROLES.get(label, label))
+            if role in ("name", "number") or label == "field":
+                role = _ROLES.get(label, label)
+        elif not strict and role in ("name", "number", "section", "file"):
+            continue
+        if role == "ip" and any(t.concept == "to" for t in tokens[max(index - 2, 0) : index]):
+            role = "target"
+        if role != "exhibit":
+            gist.literals.append((role, token.text))
+    gist.labels -= {t.concept for i, t in enumerate(tokens) if i not in spent}
+    return [token for index, token in enumerate(tokens) if index not in spent]
+
+
+def _label_places(tokens: Sequence[Token], at: int) -> Iterator[int]:
+    fitting = _LABELS[tokens[at].concept].split()
+    for step in (-1, 1):
+        place = at + step
+        while 0 <= place < len(tokens) and place - at in range(-2, 3):
+            token = tokens[place]
+            if token.concept in fitting and token.text not in NAMING:
+                if place == 0 or tokens[place - 1].concept != "what":
+                    yield place
+                break
+            if token.text not in NAMING and token.concept not in ("http", "form", "post"):
+                break
+            place += step
+
+
+def _affirmation(main: Clause) -> str | None:
+    """The word for yes, if the question is one of yes or no."""
+    if any(_asks(t) and t.concept != "whether" for t in main):
+        return None
+    if is_chinese(main):
+        return "是" if any(t.concept == "whether" for t in main) else None
+    polite = any(t.concept == "tell" or t.text == "you" for t in main[:3])
+    opens = bool(main) and main[0].text.split()[0] in (
+        "is",
+        "are",
+        "was",
+        "were",
+        "does",
+        "did",
+        "has",
+    )
+    return "yes" if (opens and not polite) or any(t.concept == "whether" for t in main) else None

@@ -1,0 +1,107 @@
+"""Reads English and Chinese words as concepts."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+LONGEST_PHRASE = 7  # in words, or in Chinese characters
+CJK = "\u3400-\u9fff"
+
+
+class Group(StrEnum):
+    THING = "things"
+    HOLDER = "holders"
+    MARK = "marks"
+    FORMAT = "formats"
+    NOUN = "nouns"
+    ACT = "acts"
+    GRAMMAR = "grammar"
+    PLAIN = "plain"
+    LITERAL = "literal"  # text that stands for itself; its concept is its shape
+    UNKNOWN = "unknown"
+
+
+class Token(NamedTuple):
+    text: str
+    group: Group
+    concept: str = ""
+
+
+def load(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath(f"vocabulary/{name}.toml").read_text("utf-8"))
+
+
+TABLES = load("things") | load("qualifiers") | load("common")
+SIMPLIFIED = {ord(pair[0]): pair[1] for pair in TABLES.pop("characters")["simplified"].split()}
+GROUPS = {concept: Group(group) for group, table in TABLES.items() for concept in table}
+
+_PHRASES = {
+    phrase.strip(): concept
+    for table in TABLES.values()
+    for concept, phrases in table.items()
+    for phrase in phrases.split(",")
+}
+_WORD = re.compile(r"c&c|&|[^\W_]+")
+_ENDINGS = (
+    *(("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", ""), ("ed", "e")),
+    *(("ing", ""), ("ing", "e")),
+)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def english(words: Sequence[str]) -> list[Token]:
+    """The longest phrase at each place, from the left."""
+    tokens, at = [], 0
+    while at < len(words):
+        for size in range(min(LONGEST_PHRASE, len(words) - at), 0, -1):
+            if (concept := _concept(words[at : at + size])) or size == 1:
+                tokens.append(_token(" ".join(words[at : at + size]), concept))
+                at += size
+                break
+    return tokens
+
+
+def chinese(text: str) -> list[Token]:
+    """The division that leaves the fewest characters unknown, and then has the fewest words."""
+    best: list[tuple[int, int, int]] = [(0, 0, 0)] * (len(text) + 1)
+    for at in reversed(range(len(text))):
+        ends = range(at + 1, min(at + LONGEST_PHRASE, len(text)) + 1)
+        known = [(best[e][0], best[e][1] + 1, -e) for e in ends if text[at:e] in _PHRASES]
+        best[at] = min([(best[at + 1][0] + 1, best[at + 1][1] + 1, -at - 1), *known])
+    tokens: list[Token] = []
+    at = 0
+    while at < len(text):
+        word = text[at : (at := -best[at][2])]
+        if word not in _PHRASES and tokens and tokens[-1].group is Group.UNKNOWN:
+            tokens[-1] = Token(tokens[-1].text + word, Group.UNKNOWN)
+        else:
+            tokens.append(_token(word, _PHRASES.get(word)))
+    return tokens
+
+
+def _token(text: str, concept: str | None) -> Token:
+    return Token(text, GROUPS[concept], concept) if concept else Token(text, Group.UNKNOWN)
+
+
+def _concept(words: Sequence[str]) -> str | None:
+    first, *rest = words
+    spellings = [" ".join((stem, *rest)) for stem in _stems(first)]
+    if rest:
+        spellings += (" ".join((*words[:-1], stem)) for stem in _stems(rest[-1]))
+    return next((_PHRASES[phrase] for phrase in spellings if phrase in _PHRASES), None)
+
+
+def _stems(word: str) -> Iterator[str]:
+    yield word
+    for ending, instead in _ENDINGS:
+        stem = word.removesuffix(ending)
+        if stem != word and len(stem + instead) >= (2 if ending == "s" else 3):
+            yield stem + instead
+            if ending in ("ed", "ing") and stem[-1] == stem[-2]:
+                yield stem[:-1]

@@ -1,0 +1,80 @@
+"""What Luduan can be asked for, read from the vocabulary."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from luduan.case.forms import Nature
+from luduan.questions.lexicon import TABLES, load
+from luduan_tools.meaning.kinds import VALUE_KINDS
+
+Having = dict[str, str]
+
+_LISTS = ("tools", "allows", "excludes", "cues", "requires", "near", "looks")
+_MERGED = ("narrows", "prefers", "named")
+_SETS = {"@acts": list(TABLES["acts"]), "@values": list(VALUE_KINDS)}
+
+
+class Wording(NamedTuple):
+    """One way to ask for a subject."""
+
+    focused: frozenset[str]  # concepts that must be in the phrase that is asked for
+    anywhere: frozenset[str]
+
+    @property
+    def concepts(self) -> frozenset[str]:
+        return self.focused | self.anywhere
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    kind: str
+    title: str
+    asked: tuple[Wording, ...]
+    takes: list[dict[str, Any]]  # the fields of a want, for each way to find the answer
+    tools: tuple[str, ...]
+    allows: tuple[str, ...] = ()  # concepts that leave its meaning as it is
+    excludes: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()  # concepts that speak for it
+    requires: tuple[str, ...] = ()  # one of these must be said
+    narrows: dict[str, Having] = field(default_factory=dict)
+    prefers: dict[str, Having] = field(default_factory=dict)  # or else a value that has no rival
+    named: dict[str, str] = field(default_factory=dict)  # a literal's role -> its attributes
+    near: tuple[str, ...] = ()  # kinds in use that are leads
+    looks: tuple[str, ...] = ()  # kinds of indicator that are leads
+    nature: Nature = "text"
+    forms: list[str] = field(default_factory=list)  # unless the question names another
+    short: str = ""  # the form of its short name
+    binary: bool = False  # it is bytes, which may be asked for in hex
+    stated: bool = False  # a structure states it; otherwise the running program uses it
+    listed: bool = False  # its values have an order
+    lenient: bool = False  # a program has one use for it, so a described purpose changes nothing
+    despite: str = ""
+    traced_from: str = ""  # the kind in a capture whose name leads to it
+
+
+def split(text: str) -> tuple[str, ...]:
+    return tuple(name for word in text.split() for name in _SETS.get(word, [word]))
+
+
+def _wording(text: str) -> Wording:
+    words = text.split()
+    anywhere = frozenset(word[1:] for word in words if word.startswith("+"))
+    return Wording(frozenset(word for word in words if not word.startswith("+")), anywhere)
+
+
+def _subjects() -> dict[str, Subject]:
+    tables: dict[str, dict[str, Any]] = {}
+    subjects = {}
+    for kind, own in (load("values") | load("facts") | load("traffic")).items():
+        parent, template = tables.get(own.pop("like", ""), {}), own.pop("template", False)
+        table = tables[kind] = parent | own
+        table["allows"] = f"{parent.get('allows', '')} {own.get('allows', '')}"
+        table |= {name: parent.get(name, {}) | own.get(name, {}) for name in _MERGED}
+        if not template:
+            lists = {name: split(table[name]) for name in _LISTS if name in table}
+            asked = tuple(map(_wording, table["asked"].split(",")))
+            subjects[kind] = Subject(kind=kind, **table | lists | {"asked": asked})
+    return subjects
+
+
+SUBJECTS = _subjects()
