@@ -1,0 +1,1 @@
+"""Ratios to peers and baselines, each from one run on one machine."""
