@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import TypeVar
 
 from luduan_tools.emulation.call import to_bytes, to_text
 from luduan_tools.emulation.explore import Trial
@@ -14,8 +13,6 @@ from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.shapes import HOLE, readable
 from luduan_tools.emulation.steering import ENOUGH
 from luduan_tools.emulation.world import UNINITIALISED, WORLDS, World
-
-Row = TypeVar("Row", str, list[str])
 
 _TOKEN = re.compile(r"""([\s/\\:;,=&?"'|@]+)""")
 _MAX_SOURCES = 16
@@ -109,21 +106,17 @@ def merged(texts: Iterable[str]) -> str:
     if all(row[1::2] == rows[0][1::2] for row in rows):
         text = "".join(_shared(column) for column in zip(*rows, strict=True))
     else:
-        head = _start(rows)
-        tail = _start([row[len(head) :][::-1] for row in rows])
-        text = "".join([*head, "\0", *tail[::-1]])
-    return (
-        re.sub("\0+", HOLE, text) if text.replace("\0", "").isprintable() or "\n" in text else HOLE
-    )
+        text = _shared(["".join(row) for row in rows])
+    return re.sub(r"(?:\0|[^\t\r\n -~\xa1-\ud7ff])+", HOLE, text)
 
 
-def _start(rows: Sequence[Row]) -> Row:
+def _start(rows: Sequence[str]) -> str:
     """What all the rows start with."""
     alike = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
     return rows[0][: len(list(alike))]
 
 
-def _shared(words: tuple[str, ...]) -> str:
+def _shared(words: Sequence[str]) -> str:
     if len(set(words)) == 1:
         return words[0]
     head = _start(words)

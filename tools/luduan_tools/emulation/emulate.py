@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from luduan_tools.contract.findings import Frozen, Item, NotApplicable, Skipped
+from luduan_tools.emulation import gaps
 from luduan_tools.emulation.cpu.memory import Fault
 from luduan_tools.emulation.explore import Explorer
 from luduan_tools.emulation.program import Program
@@ -14,9 +15,8 @@ from luduan_tools.programs.image import Image
 from luduan_tools.programs.loader import load
 from luduan_tools.programs.mapped import Damaged
 from luduan_tools.programs.packers import packer_of
-from luduan_tools.programs.pe.layout import Directory, Pe
-
-_MAX_CAUSES = 6
+from luduan_tools.programs.pe.layout import Pe
+from luduan_tools.programs.pe.metadata import is_managed
 
 
 class Params(Frozen):
@@ -33,7 +33,7 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     if not isinstance(image, Image):
         yield image
         return
-    if isinstance(image.file, Pe) and image.file.directories[Directory.CLR][0]:
+    if isinstance(image.file, Pe) and is_managed(image.file):
         yield Skipped("it is managed (.NET) code, which is not emulated")
         return
     if not image.code:
@@ -53,16 +53,7 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     runner = Runner(program, params.max_steps)
     explorer = Explorer(runner)
     explorer.explore()
+    unreached = gaps.follow_unreached(explorer)
     yield from Report(runner, explorer.trials).findings()
-    yield from map(Skipped, _gaps(explorer))
+    yield from map(Skipped, gaps.causes(explorer, unreached))
     yield from image.faults
-
-
-def _gaps(explorer: Explorer) -> Iterator[str]:
-    runs = (run for trial in explorer.trials if not trial.script.start.midway for run in trial.runs)
-    causes = list(dict.fromkeys(cause for run in runs for cause in run.causes))
-    yield from causes[:_MAX_CAUSES]
-    if len(causes) > _MAX_CAUSES:
-        yield f"{len(causes) - _MAX_CAUSES:,} more paths ended early"
-    if explorer.queue:
-        yield f"{len(explorer.queue):,} paths were left untried at the limit on steps (max_steps)"

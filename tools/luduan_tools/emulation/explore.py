@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from luduan_tools.emulation import steering
 from luduan_tools.emulation.cpu.machine import Visit
-from luduan_tools.emulation.record import Run, Use
+from luduan_tools.emulation.record import LABELLED, Run, Use
 from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.steering import ENOUGH
 from luduan_tools.emulation.world import WORLDS, Script, Start, World
 
 MAX_PATHS = 400
 _EXPLORING = 0.3  # the part of the budget for paths other than the first
+_PATIENCE = 0.1  # and the part that they may take without giving a new value
 _FIRST_WORLDS = 4
 _CHEAP = 40_000  # steps in a run that is worth repeating in every world
 _MAX_RETRIES = 60
@@ -47,6 +48,7 @@ class Explorer:
         self._edges: set[tuple[Visit, int]] = set()  # those taken in enough worlds
         self._paths = 0
         self._limit = 1.0
+        self._fruitful = 0.0  # how much had been spent when a path last gave a new value
 
     def explore(self, exports: bool = True) -> None:
         first = self._try(Candidate(Script()), always=True)
@@ -54,7 +56,7 @@ class Explorer:
         self._limit = min(self.runner.spent + _EXPLORING, 0.9)
         self.queue += map(Candidate, map(Script, self._starts(first.runs[0]) if exports else ()))
         while (self.queue or self._retries) and self._paths < MAX_PATHS:
-            if self.runner.spent > self._limit:
+            if self.runner.spent > min(self._limit, self._fruitful + _PATIENCE):
                 return
             self._try((self.queue or self._retries).popleft())
 
@@ -92,6 +94,8 @@ class Explorer:
         trial = self._repeat(script, run)
         self.trials.append(trial)
         fresh = run.uses.keys() - self._uses
+        if always or any(use.kind not in ("output", "function", LABELLED) for use in fresh):
+            self._fruitful = self.runner.spent
         for run in trial.runs:
             self._blocks |= run.blocks
             self._uses.update(run.uses)

@@ -12,15 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luduan_tools.emulation.ciphers import Cipher
+from luduan_tools.emulation.program import Program
 from luduan_tools.emulation.trace import Buffer
 
 Bytes = NDArray[np.uint8]
 
+SEARCHED = 8 << 20  # bytes of the file in which strings and constants are looked for
 _EVIDENCE = 5  # bytes that must fit a key besides those that gave it
 _MAX_PERIOD = 64
 _MAX_CANDIDATES = 160
 _STANDARD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _ALPHABET = re.compile(rb"(?<![!-~])[!-~]{64,65}(?![!-~])")
+_TEXT = re.compile(rb"[ -~]+")
 _RC4_DROPS = (0, 256, 512, 768, 1024, 3072)
 _DELTA, _MASK = 0x9E37_79B9, 0xFFFF_FFFF
 _OPERATIONS: dict[str, Callable[[Bytes, Bytes], Bytes]] = {
@@ -68,9 +71,11 @@ def _places(blob: bytes, part: bytes) -> Iterator[int]:
 
 
 class Keys:
-    def __init__(self, buffers: list[Buffer], file: bytes, made: list[bytes], arm: bool) -> None:
-        self.file, self.made = file, made
-        self.arm = arm  # its constants are not whole in its code
+    def __init__(self, program: Program, buffers: list[Buffer], made: list[bytes]) -> None:
+        self.file, self.made = program.data[:SEARCHED], made
+        self.arm = bool(program.machine.convention.link)  # its constants are not whole in its code
+        image = range(program.memory.start, program.memory.end)
+        self._in_image = {buffer.content for buffer in buffers if buffer.address in image}
         self.buffers = list(dict.fromkeys(buffer.content for buffer in buffers))
         self.blob = bytes(8).join(self.buffers)[: 1 << 20]
 
@@ -78,15 +83,11 @@ class Keys:
         """How this was made from bytes that the run read, if by a known method."""
         if len(set(plain.content)) < 4:
             return None
-        tests = (
-            self._periodic,
-            self._coded,
-            self._long_xor,
-            self._rc4,
-            self._tea,
-            self._block,
-            self._chacha,
-        )
+        tests = [self._periodic, self._coded]
+        # Text that was put together from what the file holds is not worth the costly tests.
+        pieces = [plain.content[at : at + 8] for at in range(0, min(len(plain.content), 80) - 7, 8)]
+        if not pieces or sum(piece in self.file for piece in pieces) < 0.6 * len(pieces):
+            tests += [self._long_xor, self._rc4, self._tea, self._block, self._chacha]
         return next(filter(None, (test(plain) for test in tests)), None)
 
     def _periodic(self, plain: Plain) -> Decoding | None:
@@ -123,27 +124,21 @@ class Keys:
         ]
         key = held[0] if held else key
         number = len(key) == 1 or (
-            len(key) in (2, 4, 8) and not key.isalnum() and not self._held(key)
+            len(key) in (2, 4, 8) and not key.isalnum() and key not in self.buffers
         )
         return Decoding(name, source, (Secret("key", key, number),))
-
-    def _held(self, key: bytes) -> bool:
-        return key in self.buffers
 
     @cached_property
     def _stored(self) -> list[bytes]:
         """Short buffers, with first those that the file holds or that are text."""
         short = [buffer for buffer in self.buffers if len(buffer) <= 256 and len(set(buffer)) > 2]
         short = [*short, *(part for buffer in short if (part := buffer.partition(b"\0")[0]))]
-        file = self.file[: 4 << 20]
-        ranked = sorted(
-            dict.fromkeys(short[-4000:]),
-            key=lambda buffer: (
-                buffer.count(0) * 4 > len(buffer),
-                not buffer.isalnum() and buffer[:16] not in file,
-                len(buffer),
-            ),
-        )
+
+        def rank(buffer: bytes) -> tuple[bool, bool, int]:
+            likely = buffer in self._in_image or bool(_TEXT.fullmatch(buffer))
+            return buffer.count(0) * 4 > len(buffer), not likely, len(buffer)
+
+        ranked = sorted(dict.fromkeys(short[-4000:]), key=rank)
         return [buffer for buffer in ranked if len(buffer) > 2]
 
     def _windows(self, size: int) -> list[bytes]:
@@ -160,17 +155,17 @@ class Keys:
         """A key of text that is too long to be seen repeating."""
         for key in self._stored[:_MAX_CANDIDATES] if len(plain.content) > _EVIDENCE else ():
             source = _xor(plain.content, key * (len(plain.content) // len(key) + 1))
-            if re.fullmatch(rb"[ -~]+", key) and source.count(0) < 3 and source in self.blob:
+            if _TEXT.fullmatch(key) and source.count(0) < 3 and source in self.blob:
                 whole = re.search(
                     rb"(?<![ -~])" + re.escape(key) + rb"[ -~]{0,200}(?=\0)", self.file
                 )
-                if whole and not re.fullmatch(rb"[ -~]+", source):
+                if whole and not _TEXT.fullmatch(source):
                     return Decoding("xor", source, (Secret("key", whole[0]),))
         return None
 
     @cached_property
     def _alphabets(self) -> list[bytes]:
-        found = [*_ALPHABET.findall(self.file[: 8 << 20]), *self.made, *self.buffers]
+        found = [*_ALPHABET.findall(self.file), *self.made, *self.buffers]
         return [
             *dict.fromkeys(a[:64] for a in found if 64 <= len(a) <= 65 and len(set(a[:64])) == 64)
         ]
@@ -183,7 +178,7 @@ class Keys:
         fitting = [
             a
             for a in self._alphabets
-            if digits.translate(bytes.maketrans(_STANDARD, a)) in self.blob
+            if digits.translate(bytes.maketrans(_STANDARD, a))[2:] in self.blob
         ]
         if fitting:
             source = digits.translate(bytes.maketrans(_STANDARD, fitting[0]))

@@ -20,12 +20,15 @@ MAX_VALUES = 400  # at one call, in one run
 _NEW_VALUES = 24  # later ones at the same call are no sign of progress
 _FILLED_STACK, _FILLED_BLOCK = 96 << 10, 4096
 
-# A terminator now and then keeps a string of uninitialised bytes short.
-_FILLS = [
-    (World(Script(), n).noise(UNINITIALISED, 30).replace(b"\0", b"\1") + b"\0\0")
-    * (_FILLED_STACK // 32)
-    for n in range(WORLDS)
-]
+
+def _fill(variant: int) -> bytes:
+    """Uninitialised memory: never text, and with a terminator now and then to keep strings short."""
+    noise = World(Script(), variant).noise(UNINITIALISED, 30)
+    bits = (byte & 0x1F or 1 if variant % 2 else byte | 0xE0 for byte in noise)
+    return (bytes(bits) + bytes(2)) * (_FILLED_STACK // 32)
+
+
+_FILLS = [_fill(variant) for variant in range(WORLDS)]
 
 
 class Invoke(NamedTuple):

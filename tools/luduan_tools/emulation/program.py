@@ -219,14 +219,16 @@ class Program:
         if api.stack_words is not None:
             return api.stack_words
         # GCC puts back what the callee took; MSVC takes off what the callee left.
-        following = self.machine.block_at(back).instructions[:3]
+        following = self.machine.block_at(back).instructions[:4]
         for *_, name, operands in following:
             if name in ("sub", "add") and re.fullmatch(r"esp, (?:0x\w+|\d)", operands):
                 return int(operands[5:], 0) // 4 if name == "sub" else 0
         if following and following[0][2:] == ("pop", "ecx"):
             return 0
-        pushed = [row for row in self.leading_to(site) if row[2] == "push" and row[3] != "ebp"]
-        return len(pushed)
+        # When it is short of room, GCC does that with pushes.
+        stores = any(row[3].startswith("dword ptr [esp") for row in self.leading_to(site))
+        listing = following if stores else self.leading_to(site)
+        return sum(row[2] == "push" and row[3] != "ebp" for row in listing)
 
     def is_function(self, address: int) -> bool:
         """Whether a pointer is to the start of code, and not to a constant kept beside it."""

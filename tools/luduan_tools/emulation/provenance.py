@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from luduan_tools.emulation.call import to_bytes, to_text
-from luduan_tools.emulation.keys import Decoding, Keys, Plain, Secret
+from luduan_tools.emulation.keys import SEARCHED, Decoding, Keys, Plain, Secret
 from luduan_tools.emulation.program import Program
 from luduan_tools.emulation.trace import Made, Trace
 
@@ -59,16 +59,14 @@ class Provenance:
     @cached_property
     def made(self) -> list[Made]:
         """The strings that the run wrote and the file does not hold."""
-        data = self.program.data[: 8 << 20]
-        latest = self.trace.made[-max(200, (1 << 28) // (len(data) + 1)) :]
+        data = self.program.data[:SEARCHED]
+        latest = self.trace.made[-max(200, (1 << 27) // (len(data) + 1)) :]
         self.program.machine.steps += len(latest) * (len(data) >> 12)
         return [made for made in latest if made.content not in data]
 
     @cached_property
     def _keys(self) -> Keys:
-        contents = [made.content for made in self.made]
-        arm = bool(self.program.machine.convention.link)
-        return Keys(self.trace.buffers, self.program.data, contents, arm)
+        return Keys(self.program, self.trace.buffers, [made.content for made in self.made])
 
     def of(self, forms: list[bytes]) -> Origin:
         """The origin of a value, given the ways in which it may be spelled in memory."""
@@ -177,7 +175,9 @@ class Provenance:
     def strings(self) -> Iterator[tuple[str, Made | None]]:
         """The text that the run made, through its own code or through a library."""
         for made in self.made:
-            yield to_text(made.content, wide=made.content[1] == 0), made
+            # Bytes that are printable by chance are few, and are seldom ended as a string is.
+            if made.after.startswith(b"\0") or len(made.content) > 11:
+                yield to_text(made.content, wide=made.content[1] == 0), made
         for derivation in self.trace.run.derivations:
             if derivation.source and not derivation.step.startswith(("joined", "formatted")):
                 for found in re.findall(rb"[\t\n\r -~]{6,}", derivation.result[:65536]):

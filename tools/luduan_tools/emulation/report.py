@@ -1,13 +1,15 @@
 """Turns the paths that were run into findings."""
 
 import re
+import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import combinations, pairwise
+from importlib.resources import files
+from itertools import pairwise
 
 from luduan_tools.contract.findings import Basis, Finding, Location
 from luduan_tools.emulation.agreement import Attribution, Value, values_of
 from luduan_tools.emulation.call import to_bytes
+from luduan_tools.emulation.entries import MANY, Entry, assign_slots, mark_parents
 from luduan_tools.emulation.explore import Trial
 from luduan_tools.emulation.provenance import (
     Origin,
@@ -20,59 +22,19 @@ from luduan_tools.emulation.provenance import (
 from luduan_tools.emulation.reading import read
 from luduan_tools.emulation.record import Run, Use
 from luduan_tools.emulation.runner import Runner
-from luduan_tools.emulation.shapes import HOLE, readable
+from luduan_tools.emulation.shapes import HOLE, readable, spoiled
 from luduan_tools.emulation.trace import trace
-from luduan_tools.emulation.world import World
+from luduan_tools.emulation.world import UNINITIALISED, World
 from luduan_tools.meaning.labels import labelled
 
 _MAX_TRACES = 6
 _MAX_DECODED = 300
 _NOT_TEXT = "how the program is started: on the path that was run, its bytes were not text"
 
-# A program has many of these, and uses different ones on different paths.
-_MANY = frozenset(
-    [
-        "output",
-        "message",
-        "file",
-        "directory",
-        "library",
-        "function",
-        "environment",
-        "decoded",
-        "field",
-        "http_header",
-        "http_method",
-        "algorithm",
-        "window",
-        "process",
-        "registry_value",
-        "interval",
-    ]
+_RUNTIMES = tomllib.loads(
+    files("luduan_tools.emulation").joinpath("runtimes.toml").read_text("utf-8")
 )
-# What the C runtimes look for on their own account.
-_RUNTIME = {
-    "library": r"(?i)(?:api|ext)-ms-.*|libgcc_s_.*|libgcj-.*|kernel32|kernelbase|mscoree\.dll",
-    "function": r"__(?:de)?register_frame_info|_Jv_RegisterClasses|Fls\w+|AppPolicy\w+"
-    r"|CorExitProcess"
-    r"|InitializeCriticalSection\w+|LCMapStringEx|(?:En|De)codePointer|AreFileApisANSI"
-    r"|LocaleNameToLCID|\w+ConditionVariable\w*|_+(?:lc_codepage\w*|set_invalid_parameter_handler)",
-    "mutex": r"gcc-shmem-tdm.*|__shmem3_.*|__eh_shmem3_.*",
-    "file": r"/etc/(?:nsswitch\.conf|resolv\.conf|host\.conf|hosts|gai\.conf|localtime|ld\.so\..*)"
-    r"|/var/run/nscd/socket|/(?:usr/)?lib.*|/sys/devices/system/cpu.*|/",
-}
-
-
-@dataclass(eq=False)
-class _Entry:
-    """A value of a reportable kind, with every path on which it was met."""
-
-    use: Use
-    basis: Basis
-    value: Value
-    runs: set[Run] = field(default_factory=set)
-    sites: set[int] = field(default_factory=set)
-    slot: str | None = None
+_NOT_ITS_OWN = {kind: re.compile("|".join(entries.split())) for kind, entries in _RUNTIMES.items()}
 
 
 class Report:
@@ -88,9 +50,10 @@ class Report:
 
     def findings(self) -> list[Finding]:
         entries = self._entries()
-        _assign_slots(entries)
+        mark_parents(entries)
+        assign_slots(entries)
         # Chains and attributions cost runs, so the kinds that are asked about most come first.
-        entries.sort(key=lambda entry: entry.use.kind in _MANY)
+        entries.sort(key=lambda entry: entry.use.kind in MANY)
         found = [self._finding(entry) for entry in entries]
         decoded = list(
             self._decoded([finding.value for finding in found if finding.basis is Basis.USED])
@@ -104,21 +67,21 @@ class Report:
     def explain(self, value: Value, content: bytes) -> tuple[list[str], list[Finding]]:
         """The steps behind bytes that are no finding themselves, and any keys not yet reported."""
         before = len(self._secrets)
-        steps = self._steps(_Entry(value.use, Basis.USED, value), [content])
+        steps = self._steps(Entry(value.use, Basis.USED, value), [content])
         return steps, list(self._secrets.values())[before:]
 
-    def _entries(self) -> list[_Entry]:
-        entries: dict[object, _Entry] = {}
+    def _entries(self) -> list[Entry]:
+        entries: dict[object, Entry] = {}
         for trial in self.trials:
             for value in values_of(self.runner, trial):
                 runs = {run for _, use in value.sightings for run in self._runs_with[use]}
                 for use, basis in self._readings(value):
                     key = use.kind, use.value, basis, tuple(p for p in use.about if p[0] != "label")
-                    entry = entries.setdefault(key, _Entry(use, basis, value))
+                    entry = entries.setdefault(key, Entry(use, basis, value))
                     if "label" in dict(entry.use.about) and "label" not in dict(use.about):
                         entry.use, entry.value = use, value  # an API says more than a label does
                     entry.runs |= runs
-                    entry.sites.add(use.site)
+                    entry.sites[use.site] = use.api
         used = {key[:2] for key in entries if isinstance(key, tuple) and key[2] is Basis.USED}
         return [e for e in entries.values() if e.basis is not Basis.SEEN or e.use[2:4] not in used]
 
@@ -127,9 +90,13 @@ class Report:
         text = readable(value.use) if value.known else value.use.value
         if text is None and (script.forced or script.start.functions):
             return  # the step that decodes it was probably passed over
-        whole = value.use._replace(value=text or HOLE)
+        # A program that goes on after a failure uses what the call would have filled in.
+        careless = not value.known and script.outcomes and value.use.kind != "output"
+        if careless and self.attribution.of(value) == UNINITIALISED:
+            return
+        whole = value.use._replace(value=text or spoiled(value.use))
         for use in read(whole, lambda word: self._stands_alone(value, word)):
-            if re.fullmatch(_RUNTIME.get(use.kind, "$^"), use.value):
+            if use.kind in _NOT_ITS_OWN and _NOT_ITS_OWN[use.kind].fullmatch(use.value):
                 continue
             if HOLE in use.value:
                 if not script.start.midway and use.kind != "decoded":
@@ -156,12 +123,12 @@ class Report:
 
     def _trace(self, trial: Trial, run: Run) -> Provenance | None:
         key = trial, run.world.index
-        affordable = self.runner.spent + run.steps / self.runner.budget < 0.9
+        affordable = self.runner.spent + run.steps / self.runner.budget < 1
         if key not in self._traced and len(self._traced) < _MAX_TRACES and affordable:
             self._traced[key] = Provenance(self.program, trace(self.runner, run.world))
         return self._traced.get(key)
 
-    def _finding(self, entry: _Entry) -> Finding:
+    def _finding(self, entry: Entry) -> Finding:
         use, value = entry.use, entry.value
         about: dict[str, str | int | bool] = {"api": use.api, **dict(use.about)}
         script = value.trial.script
@@ -197,13 +164,13 @@ class Report:
         symbol = None if function is None else image.names.get(function, f"sub_{function:x}")
         return Location(address=max(address, 0), offset=image.offset_of(address), symbol=symbol)
 
-    def _origin(self, entry: _Entry) -> list[str]:
+    def _origin(self, entry: Entry) -> list[str]:
         use, value, program = entry.use, entry.value, self.program
         run, whole = value.sightings[0]
         if use.kind in ("port", "interval", "iterations", "algorithm", "http_method"):
             return []
         if program.stores(run.uses[whole], whole.value) or (
-            use.kind in _MANY and len(use.value) < 4
+            use.kind in MANY and len(use.value) < 4
         ):
             offset = program.image.offset_of(run.uses[whole] - program.bias)
             return [] if offset is None else [stored_at(program, offset)]
@@ -212,7 +179,7 @@ class Report:
             entry, [bytes.fromhex(use.value)] if hexadecimal else spellings(use.value)
         )
 
-    def _steps(self, entry: _Entry, forms: list[bytes]) -> list[str]:
+    def _steps(self, entry: Entry, forms: list[bytes]) -> list[str]:
         if not (provenance := self._provenance(entry.value)):
             return []
         origin = provenance.of(forms)
@@ -221,7 +188,7 @@ class Report:
         return origin.steps
 
     def _keep_secrets(
-        self, entry: _Entry, origin: Origin, provenance: Provenance, forms: list[bytes]
+        self, entry: Entry, origin: Origin, provenance: Provenance, forms: list[bytes]
     ) -> None:
         secrets = origin.secrets
         if not origin.stored:
@@ -259,7 +226,7 @@ class Report:
         for provenance in list(self._traced.values()):
             world = provenance.trace.run.world
             for text, made in provenance.strings():
-                if _worth_showing(text, world) and not any(text in value for value in used):
+                if _worth_showing(text, world) and not any(_repeats(text, value) for value in used):
                     at = made.function - self.program.bias if made and made.function else None
                     found.setdefault(text, Location() if at is None else self._location(at))
         texts = sorted(found, key=len, reverse=True)[:_MAX_DECODED]
@@ -283,31 +250,12 @@ class Report:
                     )
 
 
+def _repeats(text: str, value: str) -> bool:
+    """Whether it is part of a reported value, or that value with a few stray bytes."""
+    return text in value or (value in text and len(text) <= len(value) + 4)
+
+
 def _worth_showing(text: str, world: World) -> bool:
-    counting = all(ord(b) - ord(a) in (0, 1) for a, b in pairwise(text[:7]))
+    counting = 2 * sum(ord(b) - ord(a) in (0, 1) for a, b in pairwise(text)) > len(text)
     wordy = sum(mark.isalnum() for mark in text) >= 0.6 * len(text)
     return len(text) >= 6 and wordy and not counting and not world.source_in(text)
-
-
-def _assign_slots(entries: list[_Entry]) -> None:
-    """Values of one kind share a slot if the program can use either, and no run used both."""
-    by_kind: dict[str, list[_Entry]] = {}
-    for entry in entries:
-        if entry.basis is not Basis.SEEN and entry.use.kind not in (
-            "output",
-            "function",
-            "library",
-        ):
-            by_kind.setdefault(entry.use.kind, []).append(entry)
-    for kind, group in by_kind.items():
-        starts = {
-            e: {f for run in e.runs for f in run.world.script.start.functions or (0,)}
-            for e in group
-        }
-        for one, other in combinations(group[:200], 2):
-            rivals = kind not in _MANY or one.sites & other.sites
-            if rivals and one.runs.isdisjoint(other.runs) and starts[one] & starts[other]:
-                slot, joined = one.slot or other.slot or f"{kind} at {one.use.site:#x}", other.slot
-                for entry in group:
-                    if entry in (one, other) or (joined and entry.slot == joined):
-                        entry.slot = slot

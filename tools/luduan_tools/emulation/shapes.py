@@ -4,7 +4,7 @@ import encodings.gb2312  # noqa: F401  (a confined process cannot load a codec l
 import re
 
 from luduan_tools.emulation.call import to_bytes
-from luduan_tools.emulation.record import Use
+from luduan_tools.emulation.record import SENT, Use
 
 HOLE = "{?}"
 
@@ -31,6 +31,12 @@ def readable(use: Use) -> str | None:
         return None
     shape = _SHAPES.get(use.kind)
     return text if not shape or shape.fullmatch(text) else None
+
+
+def spoiled(use: Use) -> str:
+    """A value that is not readable, with a hole from where it stops being text."""
+    sound = re.match(r"[ -~]*[ =:]", use.value) if use.kind in ("output", SENT) else None
+    return (sound[0] if sound else "") + HOLE
 
 
 def _chinese(text: str) -> str:

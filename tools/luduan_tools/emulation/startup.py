@@ -33,6 +33,7 @@ def _boot(process: Process) -> Routine:
         _linux(call, file)
     process.context = process.machine.uc.context_save()
     environment.arguments(process)
+    environment.variables(process)
     process.values["given at the start"] = len(process.world.draws)
     if process.world.script.start.midway and not program.library:
         return None

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from luduan_tools.emulation.cpu.machine import Machine, Probe, Visit
 from luduan_tools.emulation.record import Run
-from luduan_tools.emulation.world import WORLDS, Pin, Script
+from luduan_tools.emulation.world import COMMAND_LINE, OWN_PATH, RANDOMNESS, WORLDS, Pin, Script
 
 ENOUGH = 3  # worlds that must agree
 _MAX_CASES = 64  # of a switch
@@ -33,11 +33,13 @@ def scripts_for(
     spelling = (
         branch.equality and 0x20 <= constant < 0x7F and not branch.right.lstrip("#")[0].isdigit()
     )
-    if visit[1] > 1 and not spelling:
-        return
     if place := _place(varying):
-        if not (constant or varying[0][0].world.draws[place[0]].bounds or script.pins):
-            return  # the end of a string
+        source, _, bounds = varying[0][0].world.draws[place[0]]
+        if not bounds and not spelling and (visit[1] > 1 or not (constant or script.pins)):
+            return  # the middle or the end of a string
+        splits_words = not bounds and source == COMMAND_LINE and 0 < constant <= ord('"')
+        if splits_words or source == OWN_PATH or (source == RANDOMNESS and place[2] == 8):
+            return  # the start-up code's business, or a check that the heap or stack is sound
         watched = (branch.address,) if spelling else ()
         for pin in _pins(varying, place, constant, branch.equality, switch):
             yield replace(script, pins=(*script.pins, pin), watched=watched)

@@ -63,25 +63,45 @@ class Tracer:
         self._accesses = 0
         self._streams: dict[int, tuple[int, bytearray]] = {}
         self._read: dict[int, bytes] = {}
+        self._first: dict[int, bytes] = {}  # the same for the whole run
         self._written: dict[int, int] = {}
-        self._hooks = [
-            machine.uc.hook_add(UC_HOOK_MEM_READ, self._on_read),
-            machine.uc.hook_add(UC_HOOK_MEM_WRITE, self._on_write),
-        ]
-        machine.uc.ctl_flush_tb()
+        self._hooks: list[int] = []
+        self._entered = True
+        self._charged = 0
 
-    def stop(self) -> None:
-        if self.machine.observer:
-            self.settle()
-            for hook in self._hooks:
-                self.machine.uc.hook_del(hook)
-            self.machine.observer = None
-            self.machine.steps += 4 * self._accesses
-
-    def enter(self, address: int, block: Block) -> None:
+    def between_slices(self, ran_out: bool) -> None:
+        """Look away while a long loop runs, and for good once the limit is reached."""
+        machine, uc = self.machine, self.machine.uc
+        machine.steps += 4 * (self._accesses - self._charged)
+        self._charged = self._accesses
         if self._accesses > MAX_ACCESSES:
             self.stop()
-            return
+        elif ran_out and not self._entered:
+            self._unhook()
+        elif not self._hooks:
+            self._hooks = [
+                uc.hook_add(UC_HOOK_MEM_READ, self._on_read),
+                uc.hook_add(UC_HOOK_MEM_WRITE, self._on_write),
+            ]
+            uc.ctl_flush_tb()
+            self._accesses += 1000
+        self._entered = False
+
+    def _unhook(self) -> None:
+        while self._hooks:
+            self.machine.uc.hook_del(self._hooks.pop())
+
+    def stop(self) -> None:
+        self.settle()
+        self._unhook()
+        self.machine.observer = None
+
+    @property
+    def looking(self) -> bool:
+        return bool(self._hooks)
+
+    def enter(self, address: int, block: Block) -> None:
+        self._entered = True
         if address == self._calls[-1][1]:
             self.settle()
             self._calls.pop()
@@ -101,7 +121,7 @@ class Tracer:
 
     def _on_read(self, _: Uc, __: int, address: int, size: int, ___: int, ____: None) -> None:
         self._accesses += 1
-        self._slot += 1
+        self._slot += self._slot & 0xFF < 0xFF
         memory = self.memory
         if memory.stubs <= address < memory.limit - size:
             content = memory.arena[address - memory.base : address - memory.base + size]
@@ -110,6 +130,7 @@ class Tracer:
         else:
             return
         self._read.setdefault(address, content)
+        self._first.setdefault(address, content)
         start, stream = self._streams.get(self._slot) or (0, bytearray())
         if address == start + len(stream):
             stream += content
@@ -124,15 +145,18 @@ class Tracer:
         if len(content) >= _SHORTEST:
             self._found[Buffer(address, bytes(content))] = None
 
-    def settle(self) -> None:
-        """Take stock of what has been touched since the last call or return."""
+    def _join(self, pieces: dict[int, bytes]) -> None:
         start, joined = 0, bytearray()
-        for address, content in sorted(self._read.items()):
+        for address, content in sorted(pieces.items()):
             if address > start + len(joined):
                 self._keep(start, joined)
                 start, joined = address, bytearray()
             joined += content[start + len(joined) - address :]
         self._keep(start, joined)
+
+    def settle(self) -> None:
+        """Take stock of what has been touched since the last call or return."""
+        self._join(self._read)
         first = last = 0
         for address in sorted(self._written):
             if address > last + _GAP:
@@ -168,4 +192,5 @@ class Tracer:
     def buffers(self) -> list[Buffer]:
         for start, stream in self._streams.values():
             self._keep(start, stream)
+        self._join(self._first)
         return list(self._found)

@@ -5,6 +5,7 @@ all of them does not depend on the unknowns.
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import shake_128
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ UNINITIALISED = "uninitialised memory"
 COMMAND_LINE = "the command line"
 PROCESSES = "the running processes"
 NETWORK = "the network"
+OWN_PATH = "where the program is stored"
 CLOCK = "the clock"
 RANDOMNESS = "randomness"
 
@@ -31,6 +33,7 @@ _SHAPES = (
     "uldull",
 )
 _DIGITS = {"l": "abcdefghijklmnopqrstuvwxyz", "u": "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "d": "123456789"}
+_COMPLEMENT = bytes(range(255, -1, -1))
 
 
 class Pin(NamedTuple):
@@ -86,9 +89,7 @@ class World:
 
     def noise(self, source: str, size: int, name: str = "") -> bytes:
         """Bytes of which every bit differs between an even world and the next."""
-        variant = self.variant(source)
-        content = shake_128(f"{source}/{name}/{variant // 2}".encode(errors="replace")).digest(size)
-        return content.translate(_COMPLEMENT) if variant % 2 else content
+        return _noise(f"{source}/{name}", self.variant(source), size)
 
     def binary(self, source: str, size: int, name: str = "") -> bytes:
         return self._record(source, name, self.noise(source, size, name))[:size]
@@ -109,11 +110,8 @@ class World:
         return int.from_bytes(content[:8], "little")
 
     def text(self, source: str, name: str = "", parts: int = 1) -> str:
-        shape = "".join([_SHAPES[self.variant(source)]] * parts)
-        noise = self.noise(source, len(shape), name)
-        letters = (_DIGITS.get(mark, mark) for mark in shape)
-        made = "".join(among[byte % len(among)] for among, byte in zip(letters, noise, strict=True))
-        return self._record(source, name, made.encode()).decode("latin-1").partition("\0")[0]
+        made = _text(f"{source}/{name}", self.variant(source), parts)
+        return self._record(source, name, made).decode("latin-1").partition("\0")[0]
 
     def _record(
         self, source: str, name: str, content: bytes, bounds: tuple[int, int] | None = None
@@ -153,4 +151,13 @@ class World:
             self.wishes[Pin(*found, (wanted.encode("latin-1", "replace"),), inserts=True)] = site
 
 
-_COMPLEMENT = bytes(range(255, -1, -1))
+def _noise(key: str, variant: int, size: int) -> bytes:
+    content = shake_128(f"{key}/{variant // 2}".encode(errors="replace")).digest(size)
+    return content.translate(_COMPLEMENT) if variant % 2 else content
+
+
+@lru_cache(maxsize=4096)
+def _text(key: str, variant: int, parts: int) -> bytes:
+    letters = [_DIGITS.get(mark, mark) for mark in _SHAPES[variant] * parts]
+    pairs = zip(letters, _noise(key, variant, len(letters)), strict=True)
+    return "".join(among[byte % len(among)] for among, byte in pairs).encode()

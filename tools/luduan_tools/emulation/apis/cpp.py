@@ -46,6 +46,15 @@ def canonical(name: str) -> str:
     return name
 
 
+def member_words(name: str) -> int | None:
+    """How many words a method takes on the stack, where 32-bit Windows passes its object in ecx."""
+    if not name.startswith("_ZN") or "_S_" in name:
+        return None
+    parameters = "f" if name.endswith("_E") else name.rpartition("E")[2]
+    words = re.findall(r"[PRKO]*(?:S\d*_|[a-uw-z])", parameters)
+    return len(words) + ("substr" in name or "get_allocator" in name)
+
+
 @MODELS.add("std::string")
 def other_method(c: Call) -> None:
     raise Fault("it calls a method of std::string that is not modelled")

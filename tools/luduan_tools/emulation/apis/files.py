@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 from luduan_tools.emulation.call import MAX_VALUE, Call, to_text
 from luduan_tools.emulation.process import Process
 from luduan_tools.emulation.record import SENT, Use
-from luduan_tools.emulation.world import RANDOMNESS
+from luduan_tools.emulation.world import OWN_PATH, RANDOMNESS
 
 INPUT, CONSOLE = 0, 1
-OWN_PATH = "where the program is stored"
 
 _MAX_WRITTEN = 16 << 20
 _SELF = re.compile(r"/proc/(?:self|\d+)/exe")
 _RANDOM = ("/dev/urandom", "/dev/random")
+# What a C library reads on its own account. It does well enough without them.
+_LIBRARY_FILES = re.compile(
+    r"/etc/(?:(?:nsswitch|resolv|host|gai)\.conf|hosts|services|localtime|ld\.so\..*)"
+    r"|/(?:usr/)?lib.*|/sys/devices/system/cpu.*|/proc/self/maps|/"
+)
 _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{4,}")
 
 
@@ -98,6 +102,8 @@ def open_file(c: Call, address: int, writes: bool, creates: bool) -> Stream | No
         return Stream(c.process.program.data, own=True)
     if path in _RANDOM:
         return Stream(source=RANDOMNESS)
+    if c.process.program.static and not writes and _LIBRARY_FILES.fullmatch(path):
+        return None
     if path.lower().startswith("\\\\.\\pipe\\"):
         c.use("pipe", path, address)
     else:

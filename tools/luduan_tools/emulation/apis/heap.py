@@ -82,12 +82,13 @@ def nt_allocate(c: Call, address: int, size: int) -> int:
     return 0
 
 
-@MODELS.add("VirtualProtect", "address size _ old")
-@MODELS.add("VirtualProtectEx", "_ address size _ old")
-@MODELS.add("mprotect", "address size")
-def protect(c: Call, address: int, size: int, old: int) -> int:
+@MODELS.add("VirtualProtect", "address size rights old")
+@MODELS.add("VirtualProtectEx", "_ address size rights old")
+@MODELS.add("mprotect", "address size rights")
+def protect(c: Call, address: int, size: int, rights: U32, old: int) -> int:
     # Rights are only ever added, and the heap and stacks have them all.
-    c.memory.permit(address, size, "wx")
+    writes, runs = (0xCC, 0xF0) if c.windows else (2, 4)
+    c.memory.permit(address, size, "w" * bool(rights & writes) + "x" * bool(rights & runs))
     c.memory.put(old, 0x20, 4)
     return int(c.windows)
 

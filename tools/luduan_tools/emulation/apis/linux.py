@@ -31,7 +31,8 @@ _CALLS = """read 0 63 3, write 1 64 4, open 2 - 5, close 3 57 6, stat 4 - 195, f
     clock_gettime 228 113 265, clock_nanosleep 230 115 267, exit_group 231 94 252,
     openat 257 56 295, mkdirat 258 34 296, fstatat 262 79 300, unlinkat 263 35 301,
     readlinkat 267 78 305, faccessat 269 48 307, accept4 288 242 364, sendmmsg 307 269 345,
-    getrandom 318 278 355, memfd_create 319 279 356, set_thread_area - - 243, socketcall - - 102"""
+    getrandom 318 278 355, memfd_create 319 279 356, llseek - - 140,
+    set_thread_area - - 243, socketcall - - 102"""
 _NAMES = {
     (architecture, int(number)): name
     for name, *numbers in map(str.split, _CALLS.split(","))

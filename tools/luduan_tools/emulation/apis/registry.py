@@ -33,10 +33,9 @@ def _below(c: Call, parent: int, name: int) -> Key:
         above = Key(hive, "")
     else:
         above = c.process.find(parent, Key) or Key("", c.world.text("a key opened elsewhere"))
-    if not (below := c.text(name).strip("\\")):
-        return above
-    key = Key(above.hive, f"{above.path}\\{below}".lstrip("\\"))
-    if above.path:
+    below = c.text(name).strip("\\")
+    key = Key(above.hive, f"{above.path}\\{below}".strip("\\"))
+    if above.path and below:
         for part in (above.path, below):
             c.made("joined", c.encode(part), c.encode(key.path))
     c.use(
@@ -50,11 +49,8 @@ def _below(c: Call, parent: int, name: int) -> Key:
 @MODELS.add("RegCreateKeyEx*", "parent name _ _ _ _ _ out")
 @MODELS.add("RegDeleteKey* RegDeleteKeyEx* RegDeleteTree* SHDeleteKey*", "parent name")
 def open_key(c: Call, parent: int, name: int, out: int) -> int:
-    key = _below(c, parent, name)
-    if "Open" in c.name and c.choose():
-        return _NOT_FOUND
-    c.memory.put(out, c.process.handle(key))
-    return 0
+    c.memory.put(out, c.process.handle(_below(c, parent, name)))
+    return _NOT_FOUND * ("Open" in c.name and c.choose())
 
 
 @MODELS.add("RegSetValueEx*", "parent name _ form content size")

@@ -13,6 +13,7 @@ MODELS = Models()
 _UNIX, _INET = 1, 2
 _INET6 = (10, 23)  # on Linux and on Windows
 _REFUSED = 111
+_FIONREAD = (0x541B, 0x4004_667F)
 _DNS_PORT = 53
 _SERVICES = {"ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "http": 80, "https": 443}
 _QUESTION = re.compile(rb"(?s).{4}\0\x01\0\0\0\0\0.([^\0]+)\0\0[\x01\x1c\x10]\0\x01")
@@ -151,7 +152,7 @@ def accept(c: Call, _: int, peer: int) -> int:
 
 def _endpoint(c: Call, place: int) -> tuple[str, int] | None:
     family, port = c.memory.number(place, 2), swap_short(c, c.memory.number(place + 2, 2))
-    if family == _UNIX and not c.windows:
+    if family == _UNIX and not c.windows and "nscd" not in c.text(place + 2):
         c.use_text("file", place + 2, access="read")
     if family != _INET and family not in _INET6:
         return None
@@ -162,7 +163,8 @@ def _endpoint(c: Call, place: int) -> tuple[str, int] | None:
 def _contact(c: Call, handle: int, place: int) -> None:
     endpoint = _endpoint(c, place)
     if endpoint == ("127.0.0.1", _DNS_PORT):
-        c.process.objects[handle & 0xFFFF_FFFF] = Resolver(c.read(place, 16))
+        if not c.process.find(handle, Resolver):
+            c.process.objects[handle & 0xFFFF_FFFF] = Resolver(c.read(place, 16))
     elif endpoint and endpoint[1] and endpoint[0] != "0.0.0.0":
         c.use("host", endpoint[0])
         c.use("port", str(endpoint[1]))
@@ -201,6 +203,16 @@ def recvfrom(c: Call, handle: int, buffer: int, size: U32, peer: int) -> int:
         unknown = b"\2\0" + c.world.binary(NETWORK, 6, "peer")
         c.write(peer, stream.peer if isinstance(stream, Resolver) else unknown)
     return len(content)
+
+
+@MODELS.add("ioctl ioctlsocket")
+def ioctl(c: Call, handle: int, request: U32, out: int) -> int:
+    """Only the count of bytes that wait is given; every stream passes for a terminal."""
+    if request in _FIONREAD:
+        resolver = c.process.find(handle, Resolver)
+        waiting = b"".join(resolver.replies) if resolver else stream_of(c, handle).whole(c)
+        c.memory.put(out, len(waiting), 4)
+    return 0
 
 
 @MODELS.add("poll WSAPoll")

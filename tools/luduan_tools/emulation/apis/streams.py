@@ -195,6 +195,12 @@ def seek(c: Call, handle: int) -> int:
     return min(position, 0) if "fseek" in c.name else position
 
 
+@MODELS.add("llseek")
+def llseek(c: Call, handle: int, high: I32, low: U32, out: int, whence: I32) -> int:
+    c.memory.put(out, _seek(c, handle, high << 32 | low, whence), 8)
+    return 0
+
+
 @MODELS.add("SetFilePointer", "handle offset _ whence")
 @MODELS.add("rewind", "handle")
 def set_file_pointer(c: Call, handle: int, offset: I32, whence: I32) -> int:

@@ -64,6 +64,7 @@ class Api(NamedTuple):
     signature: Signature | None
     model: Model | None
     stack_words: int | None  # what it takes off the stack on 32-bit Windows, if known
+    is_method: bool = False
 
     @property
     def known(self) -> bool:
@@ -71,6 +72,10 @@ class Api(NamedTuple):
 
     def perform(self, call: Call) -> Result:
         call.process.machine.steps += 15
+        if self.is_method and call.windows and call.word == 4:
+            machine = call.process.machine
+            owner = machine.get(machine.convention.registers["ecx"])
+            call.given = [owner, *map(call.argument, range(4))]
         if self.signature:
             self.signature.record(call)
         if self.model:
@@ -82,10 +87,11 @@ class Api(NamedTuple):
 
 def lookup(name: str) -> Api:
     native = "Nt" + name[2:] if name.startswith("Zw") else name.removeprefix("K32")
-    words = _STACK_WORDS.get(native)
+    method_words = cpp.member_words(name)
+    words = _STACK_WORDS.get(native, method_words)
     for spelling in (native, cpp.canonical(name), name.lstrip("_"), _DECORATION.sub("", name)):
         signature, model = SIGNATURES.get(spelling), MODELS.get(spelling)
         if either := model or signature:
             shown = name if spelling in name else spelling
-            return Api(shown, either.wide, signature, model, words or 0)
+            return Api(shown, either.wide, signature, model, words or 0, method_words is not None)
     return Api(name, False, None, None, words)

@@ -28,7 +28,7 @@ class Branch(NamedTuple):
     address: int
     target: int
     following: int
-    left: str
+    left: str  # empty if the comparison is in an earlier block
     right: str
     compared_at: int  # where the comparison ends
     equality: bool
@@ -114,7 +114,7 @@ def _compared(listing: list[Instruction]) -> tuple[str, str, int] | None:
         if name in _SUBTRACTS or (name == "test" and left == right):
             return left, "0", address + size
         return None
-    return None
+    return "", "", 0
 
 
 def _family(register: str) -> str:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SLICE = 10_000  # instructions
 _HOT = 1_500  # visits after which a block runs unwatched, 50 times as fast
 _MAX_UNWATCHED = 48  # ranges
-_PROBED, _WATCHED = 2, 40  # visits to a branch whose operands are recorded
+_PROBED, _WATCHED = 3, 40  # visits to a branch whose operands are recorded
 _MAX_SPECIAL = 2_000
 _CODE_CACHE = 16 << 20  # unicorn's default of 1 GiB is more than the sandbox allows
 
@@ -70,6 +70,7 @@ class Machine:
         self._unwatched: list[tuple[int, int]] = []
         self._hooks: list[int] = []
         self._pending: tuple[Branch, int] | None = None
+        self._latest: Probe | None = None
         self._stop: int | Instruction | Interrupt | None = None
         self._midway = False
         self._cell = ctypes.c_uint64()
@@ -107,13 +108,16 @@ class Machine:
             self.uc.ctl_flush_tb()
             memory.made_code = False
         self.steps += 300 + memory.reset() // 2048
-        self.visits, self.probes, self._pending, self._midway = {}, {}, None, False
+        self.visits, self.probes, self._midway = {}, {}, False
+        self._pending = self._latest = None
 
     def run(self, pc: int) -> int | Instruction | Interrupt | None:
         """Go on from `pc`, up to an address to go on from or call, or to something to emulate.
 
         None means that the slice ran out.
         """
+        if self.observer:
+            self.observer.between_slices(self._midway)
         self._stop = None
         try:
             self.uc.emu_start(pc, 0, 0, SLICE)
@@ -155,6 +159,10 @@ class Machine:
         if count <= _WATCHED or self.observer:
             if self._midway and address not in self.blocks:
                 self._midway = False  # the rest of a block that a slice cut in two
+                return
+            if self.observer and not self.observer.looking:
+                self._midway = False
+                self._halt(address)
                 return
             block = self.blocks.get(address) or self._learn(address, size)
             if block is None:
@@ -206,13 +214,18 @@ class Machine:
         self.steps += 4
         context = branch.compared_at, self.convention, self.memory, self.get
         left, right = operand(branch.left, *context), operand(branch.right, *context)
+        if not branch.left and self._latest and self._latest.went == self.last:
+            # It tests the flags that the branch before it left.
+            earlier, left, right, _ = self._latest
+            branch = branch._replace(left=earlier.left, right=earlier.right)
+        self._latest = None
         if left is not None and right is not None:
-            self.probes[visit] = Probe(branch, left, right, went)
+            self._latest = self.probes[visit] = Probe(branch, left, right, went)
         return False
 
     def _unwatch_hot_code(self) -> None:
         hot = [address for address, count in self.visits.items() if count > _HOT]
-        if not hot or self.observer or len(self._unwatched) >= _MAX_UNWATCHED:
+        if not hot or len(self._unwatched) >= _MAX_UNWATCHED:
             self.steps += len(self.visits) // 20
             return
         # Blocks that take turns with a hot one are nearly as hot.

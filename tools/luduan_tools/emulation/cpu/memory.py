@@ -144,7 +144,8 @@ class Memory:
 
     def pack(self, values: Iterable[int], size: int = 0) -> bytes:
         size = size or self.word
-        return b"".join((value % (1 << 8 * size)).to_bytes(size, "little") for value in values)
+        mask = (1 << 8 * size) - 1
+        return b"".join([(value & mask).to_bytes(size, "little") for value in values])
 
     def pointers(self, address: int, limit: int = 256) -> list[int]:
         """A list that ends with a null pointer."""
