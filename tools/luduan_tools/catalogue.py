@@ -40,6 +40,7 @@ _TOOLS = (
     Tool("yara", "scan.rules", "rules", "Match the run's YARA rules", search=True, mandatory=True),
     Tool("strings", "scan.strings", "strings", "List the strings in a scope", query=("containing",)),
     Tool("locate", "scan.locate", "search", "Find text, hex or regular expressions in a scope", query=_TERMS, search=True),
+    Tool("peek", "scan.peek", "bytes", "Show a few bytes as hex"),
     Tool("decode", "scan.decode", "decode", "Decode a range as base64, hex, XOR or zlib", query=("key", "crib", "text", "alphabet")),
     Tool("unpack", "archives.unpack", "members", "Read the files inside a container", _CONTAINERS, search=True, takes_passwords=True),
     Tool("pe", "programs.pe.structure", "structure", "Headers, sections, imports, exports, resources and signer", _PE, mandatory=True),
