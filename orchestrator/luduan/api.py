@@ -20,10 +20,10 @@ Paths = AnyPath | Iterable[AnyPath]
 Texts = str | Sequence[str]
 
 
-def triage(paths: Paths, **settings: Any) -> list[TriageResult]:
+def triage(paths: Paths, *, deep: bool = False, **settings: Any) -> list[TriageResult]:
     """Examine every file under `paths`. Gives one result for each, and for each member."""
     chosen = Settings.of(**settings)
-    return _collect(Triage(paths, chosen), chosen, TriageResult)
+    return _collect(Triage(paths, chosen, deep=deep), chosen, TriageResult)
 
 
 def hunt(

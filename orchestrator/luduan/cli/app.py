@@ -20,6 +20,7 @@ command(app, bulk.hunt)
 command(app, ask.ask)
 command(app, ask.kinds)
 
+command(app, ask.verify)
 command(app, runs.report)
 command(app, runs.extract)
 

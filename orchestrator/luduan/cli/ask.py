@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from luduan.cli.options import RUN, Given, Json, Paths, settings
-from luduan.errors import UsageError
+from luduan.cli.options import RUN, Given, Json, Paths, RunPath, settings
+from luduan.errors import LuduanError, UsageError
 
 
 @settings(*RUN)
@@ -52,3 +52,18 @@ def kinds() -> None:
 
     for kind, subject in SUBJECTS.items():
         typer.echo(f"{kind:<24}{subject.title}")
+
+
+@settings("password", "timeout", "no_sandbox")
+def verify(run: RunPath, *, given: Given) -> None:
+    """Derive every piece of evidence again from the original files, without the index."""
+    from luduan.cli.early import head_start
+
+    with head_start(given, "scan.identify", "archives.unpack", "programs.pe.embedded") as launched:
+        from luduan.jobs.verify import verify_run
+        from luduan.settings import Settings
+
+        verdict = verify_run(run, Settings.of(**given), launched)
+    if verdict.faults:
+        raise LuduanError("\n".join(["The run does not verify.", *verdict.shown_faults()]))
+    typer.echo(verdict.summary())

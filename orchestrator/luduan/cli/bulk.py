@@ -12,7 +12,16 @@ _READING = ("archives.unpack", "programs.pe.embedded")
 
 
 @settings(*RUN)
-def triage(paths: Paths, json: Json = False, *, given: Given) -> None:
+def triage(
+    paths: Paths,
+    deep: Annotated[
+        bool,
+        typer.Option("--deep", help="Also emulate programs, for decoded strings and their uses."),
+    ] = False,
+    json: Json = False,
+    *,
+    given: Given,
+) -> None:
     """Examine every file: identity, structure, members, indicators and YARA.
 
     --rules replaces the starter rules.
@@ -26,7 +35,7 @@ def triage(paths: Paths, json: Json = False, *, given: Given) -> None:
         from luduan.settings import Settings
 
         chosen = Settings.of(**given)
-        carry_out(Triage(paths, chosen), chosen, launched, json)
+        carry_out(Triage(paths, chosen, deep=deep), chosen, launched, json)
 
 
 @settings(*RUN)

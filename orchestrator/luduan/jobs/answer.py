@@ -18,7 +18,7 @@ _SCOPES = {"file": "", "app-strings": "the app's own const-strings in "}
 
 
 def result_of(case: Case, paths: Mapping[str, str]) -> AskResult:
-    """`paths` names each sample by its SHA-256. With none at all, no input could be read."""
+    """`paths` names each sample by its SHA-256."""
     assert case.report
     (inquiry,) = case.ledger.inquiries
     find, established = inquiry.requirement, inquiry.answers
@@ -28,7 +28,7 @@ def result_of(case: Case, paths: Mapping[str, str]) -> AskResult:
     shown |= {e.id for e in inquiry.needed.values()}
     caveats = (f"{paths[sample]}: {cause}" for sample, cause in inquiry.shortfalls)
     return AskResult(
-        status=case.report.status if paths else Status.FAILED,
+        status=case.report.status if case.ledger.types else Status.FAILED,
         stop_reason=case.report.reason,
         gap=case.report.gap,
         question=case.brief.words,

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping
 
 from luduan.case.brief import Brief, Check, Examine
+from luduan.case.machine import Case
 from luduan.case.records import Gap, StopReason
 from luduan.errors import UsageError
 from luduan.planners.examine import ExaminePlanner
@@ -23,6 +24,16 @@ class Examined(Frozen):
     reason: StopReason
     results: dict[str, Result]  # by tool
     origin: Action | None = None  # the action that gave its members
+
+    @classmethod
+    def of(cls, case: Case) -> "Examined":
+        assert case.report
+        return cls(
+            gap=case.report.gap,
+            reason=case.report.reason,
+            results={step.action.tool: step.result for step in case.steps},
+            origin=next((step.action for step in case.steps if step.result.members), None),
+        )
 
     def __add__(self, other: "Examined") -> "Examined":
         return Examined(
@@ -47,6 +58,15 @@ def unpack_check(settings: Settings, *, names: bool = False) -> Check:
     return Check(tool="unpack", params=params | ({"names": True} if names else {}))
 
 
+def case_of(sample: Sample, variant: str) -> tuple[str, str]:
+    """The key and the name of the case that examines a sample."""
+    if not (variant or sample.parts):
+        return sample.sha256, sample.sha256[:24]
+    told = f"{variant} {[(part.name, part.size) for part in sample.parts]}"
+    digest = hashlib.sha256(told.encode()).hexdigest()
+    return sample.sha256 + digest, f"{sample.sha256[:24]}-{digest[:8]}"
+
+
 class Examiner:
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -55,11 +75,7 @@ class Examiner:
 
     async def examine(self, sample: Sample, brief: Brief, variant: str = "") -> Examined:
         """`variant` tells apart the briefs under which one sample may be examined in this run."""
-        key = name = sample.sha256
-        if variant or sample.parts:
-            told = f"{variant} {[(part.name, part.size) for part in sample.parts]}"
-            key += hashlib.sha256(told.encode()).hexdigest()
-        name = key[:24] + (f"-{key[64:72]}" if key != name else "")
+        key, name = case_of(sample, variant)
         while under_way := self._under_way.get(key):
             await under_way.wait()
         if done := self._done.get(key):
@@ -81,13 +97,7 @@ class Examiner:
         case = await self._run.drive(
             name, brief, {sample.sha256: sample}, ExaminePlanner(sample.parts)
         )
-        assert case.report
         for step in case.steps:
             if step.action.asset and step.result.execution is Execution.REFUSED:
                 raise UsageError("; ".join(step.result.causes))  # no sample would fare better
-        return Examined(
-            gap=case.report.gap,
-            reason=case.report.reason,
-            results={step.action.tool: step.result for step in case.steps},
-            origin=next((step.action for step in case.steps if step.result.members), None),
-        )
+        return Examined.of(case)

@@ -27,6 +27,7 @@ from luduan_tools.scan.queries import parse_hex, parse_regex
 from luduan_tools.scan.scope_names import check_scope
 
 MEMBER_SCOPE = "member:"
+OUTSIDE_THE_SCOPE = "outside the scope"
 NAMED_TERMS = 20  # an observation counts more than these, and does not list them
 _SEARCHES = ("locate", "yara")
 
@@ -77,8 +78,8 @@ class Hunt:
         passing_through = brief_of(settings, opening)
 
         async def examine(sample: Sample) -> Examined:
-            if not self._in_scope(sample):
-                return await examiner.examine(sample, passing_through, "outside the scope")
+            if not in_scope(sample, self._scope):
+                return await examiner.examine(sample, passing_through, OUTSIDE_THE_SCOPE)
             examined = await examiner.examine(sample, plain if sample.parts else whole)
             return await rules.add_by_path(examiner, sample, examined) if rules else examined
 
@@ -86,7 +87,7 @@ class Hunt:
             root = await explorer.explore(sample)
             if root.gap.unresolved and (cause := sample.unreadable()):
                 return self._unreadable(sample.path, cause)
-            return self._line(root)
+            return line_of(root, self._scope)
 
         by_name = bool(self._members or (rules and rules.by_path))
         explorer = Explorer(examine, settings, width(run), bundled=not by_name)
@@ -105,42 +106,6 @@ class Hunt:
         )
         return {"terms": (check,)}
 
-    def _in_scope(self, sample: Sample) -> bool:
-        """A member is named by its name in its container, or by its whole path in the input."""
-        if not self._members:
-            return True
-        if not sample.parent:
-            return False
-        name = sample.path.removeprefix(f"{sample.parent.path}!")
-        names = (name, name.rpartition("/")[2], _inner_path(sample))
-        named = any(n == self._members or fnmatchcase(n, self._members) for n in names)
-        return named or self._in_scope(sample.parent)
-
-    def _line(self, root: Node) -> HuntResult:
-        hits, gap, reason = tuple(_hits(root)), root.gap, root.stop_reason
-        nodes = (part for node in root.walk() for part in (node, *node.bundles))
-        searches = (node.examined.results.get(tool) for node in nodes for tool in _SEARCHES)
-        looked = any(
-            result and result.coverage is not Coverage.NOT_APPLICABLE for result in searches
-        )
-        if not (looked or gap.unresolved or self._scope == "file"):
-            why = f"the scope {self._scope} names nothing in this file"
-            gap, reason = (
-                gap + Gap.of(1, Unmet(requirement="scope", reason=why)),
-                StopReason.EXHAUSTED,
-            )
-        missed = HuntOutcome.INCOMPLETE if gap.unresolved else HuntOutcome.NO_MATCH
-        return HuntResult(
-            status=Status.PARTIAL if gap.unresolved else Status.COMPLETE,
-            stop_reason=reason,
-            gap=gap,
-            path=root.sample.path,
-            sha256=root.sample.sha256,
-            outcome=HuntOutcome.FOUND if hits else missed,
-            scope=self._scope,
-            hits=hits,
-        )
-
     def _unreadable(self, path: str, cause: str) -> HuntResult:
         return HuntResult(
             status=Status.FAILED,
@@ -150,6 +115,43 @@ class Hunt:
             outcome=HuntOutcome.INCOMPLETE,
             scope=self._scope,
         )
+
+
+def in_scope(sample: Sample, scope: str) -> bool:
+    """A member is named by its name in its container, or by its whole path in the input."""
+    members = scope.removeprefix(MEMBER_SCOPE)
+    if members in (scope, ""):
+        return True
+    if not sample.parent:
+        return False
+    name = sample.path.removeprefix(f"{sample.parent.path}!")
+    names = (name, name.rpartition("/")[2], _inner_path(sample))
+    named = any(n == members or fnmatchcase(n, members) for n in names)
+    return named or in_scope(sample.parent, scope)
+
+
+def line_of(root: Node, scope: str) -> HuntResult:
+    hits, gap, reason = tuple(_hits(root)), root.gap, root.stop_reason
+    nodes = (part for node in root.walk() for part in (node, *node.bundles))
+    searches = (node.examined.results.get(tool) for node in nodes for tool in _SEARCHES)
+    looked = any(result and result.coverage is not Coverage.NOT_APPLICABLE for result in searches)
+    if not (looked or gap.unresolved or scope == "file"):
+        why = f"the scope {scope} names nothing in this file"
+        gap, reason = (
+            gap + Gap.of(1, Unmet(requirement="scope", reason=why)),
+            StopReason.EXHAUSTED,
+        )
+    missed = HuntOutcome.INCOMPLETE if gap.unresolved else HuntOutcome.NO_MATCH
+    return HuntResult(
+        status=Status.PARTIAL if gap.unresolved else Status.COMPLETE,
+        stop_reason=reason,
+        gap=gap,
+        path=root.sample.path,
+        sha256=root.sample.sha256,
+        outcome=HuntOutcome.FOUND if hits else missed,
+        scope=scope,
+        hits=hits,
+    )
 
 
 def _inner_path(sample: Sample) -> str:

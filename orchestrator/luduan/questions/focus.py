@@ -9,7 +9,7 @@ from luduan.questions.lexicon import Group, Token
 NAMING = frozenset({"named", "called", "名为", "为", "叫"})
 
 _NOMINAL = frozenset(Group) - {Group.GRAMMAR, Group.ACT}
-_OPENERS = frozenset({"what", "where", "how", "count", "tell"})
+_OPENERS = frozenset({"what", "where", "how", "count"})
 _SENDING = frozenset(
     {
         "send",
@@ -24,7 +24,7 @@ _SENDING = frozenset(
         "request",
     }
 )
-_SERVERS = frozenset({"host", "domain", "ip", "server", "c2"})
+_SERVERS = frozenset({"host", "domain", "ip", "server", "c2", "address"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,10 @@ def is_chinese(tokens: Sequence[Token]) -> bool:
     return any(not t.text.isascii() and t.group is not Group.LITERAL for t in tokens)
 
 
+def is_an_order(tokens: Sequence[Token]) -> bool:
+    return any(t.concept == "tell" or t.text == "name" for t in tokens[:1])
+
+
 def focus_of(tokens: Sequence[Token]) -> Focus:
     phrase, end = (_chinese if is_chinese(tokens) else _english)(tokens)
     things = [t for t in phrase if t.group is Group.THING]
@@ -56,7 +60,10 @@ def focus_of(tokens: Sequence[Token]) -> Focus:
         heads = []
     head = heads[-1].concept if heads else None
     span = {t.concept for t in phrase if t.group not in (Group.GRAMMAR, Group.PLAIN)}
-    implied = [t.concept for t in tokens if t.concept in ("where", "how")]
+    asking = [t.concept for t in tokens if t.concept in _OPENERS or t.group is Group.THING]
+    implied: list[str] = [
+        c for c in ("where", "how") if c in (asking if is_chinese(tokens) else asking[:1])
+    ]
     span |= set(implied)
     for token in things[-1:]:
         for concept, endings in (("name", ("name", "名", "名称")), ("path", ("path", "路径"))):
@@ -100,7 +107,9 @@ def _is_nominal(tokens: Sequence[Token], index: int) -> bool:
 
 def _english(tokens: Sequence[Token]) -> tuple[list[Token], int]:
     """From the question word to the first noun phrase that holds a thing."""
-    opener = next((i for i, t in enumerate(tokens) if t.concept in _OPENERS - {"tell"}), 0)
+    opener = next((i for i, t in enumerate(tokens) if t.concept in _OPENERS), 0)
+    if is_an_order(tokens) and any(t.group is Group.THING for t in tokens[:opener]):
+        opener = 0  # "give the URL from which..."
     for index, token in enumerate(tokens[: opener or None]):
         if token.group is Group.THING and token.text.split()[0] in ("who", "whom", "how"):
             return [token], index + 1
@@ -120,7 +129,7 @@ def _english(tokens: Sequence[Token]) -> tuple[list[Token], int]:
                 if run[-1].group is Group.HOLDER and first == start + 1:
                     return phrase, end
         if phrase or (tokens[opener : opener + 1] and tokens[opener].concept in ("where", "how")):
-            return phrase, last
+            return phrase, tokens.index(phrase[-1]) + 1 if phrase else last
     return [], 0
 
 
@@ -172,8 +181,9 @@ def _chinese(tokens: Sequence[Token]) -> tuple[list[Token], int]:
 def _partner(tokens: Sequence[Token], head: Token, end: int) -> str | None:
     at = max(i for i, token in enumerate(tokens[:end]) if token == head)
     step = -1 if is_chinese(tokens) else 1
+    at += step > 0 and any(t.concept == "address" for t in tokens[at + 1 : at + 2])
     rest = [
-        t for t in tokens[at + step :: step] if t.group is not Group.NOUN and t.concept != "the"
+        t for t in tokens[at + step :: step] if t.concept not in ("the", "name", "number", "value")
     ]
     if (
         at + step >= 0
@@ -181,7 +191,7 @@ def _partner(tokens: Sequence[Token], head: Token, end: int) -> str | None:
         and rest[0].text in ("and", "or", "和", "与", "及", "或", "以及")
     ):
         other = rest[2] if rest[1].concept == "what" and len(rest) > 2 else rest[1]
-        return other.concept if other.group is Group.THING else None
+        return other.concept if other.group is Group.THING or other.concept == "address" else None
     return None
 
 
@@ -221,7 +231,7 @@ def stray_words(clause: Sequence[Token], focus: Focus) -> tuple[list[str], list[
         after = clause[index + 1] if index + 1 < len(clause) else blank
         modifies = after.group in (Group.THING, Group.NOUN, Group.HOLDER)
         if not token.text.isascii():
-            idle = len(token.text) == 1 and not modifies
+            idle = len(token.text) == 1 and not modifies and after.concept != "of"
         else:
             doer = before.group is Group.HOLDER or before.text in (
                 "it",

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
-from luduan.questions.focus import NAMING, Focus, focus_of, is_chinese, stray_words
+from luduan.questions.focus import NAMING, Focus, focus_of, is_an_order, is_chinese, stray_words
 from luduan.questions.lexicon import Group, Token
 
 _ASKING = frozenset({"what", "where", "how", "count", "who", "whether", "why"})
@@ -58,8 +58,10 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
         parts.sentences.append(Sentence(parts.asides or [[]]))
     at = _the_question(parts, gist)
     before = [token for sentence in parts.sentences[:at] for token in sentence.tokens]
-    clauses = [kept for clause in parts.sentences[at].clauses if (kept := _kept(clause, gist))]
-    main = next((c for c in clauses if any(map(_asks, c))), clauses[-1] if clauses else [])
+    clauses = [
+        _conjoined(kept) for clause in parts.sentences[at].clauses if (kept := _kept(clause, gist))
+    ]
+    main = _the_clause(clauses)
     tokens = _labelled([token for clause in clauses for token in clause], gist)
     later = [clause for sentence in parts.sentences[at + 1 :] for clause in sentence.clauses]
     aside = [t for clause in (*parts.asides, *later) for t in _kept(clause, gist, aside=True)]
@@ -72,7 +74,10 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
         t.group is Group.HOLDER for t in main
     )
     gist.background = {t.concept for t in before if t.group in _CONTENT}
-    gist.hinted = {t.concept for t in aside if t.group in _CONTENT or t.concept == "including"}
+    after = [t for clause in clauses[clauses.index(main) + 1 :] for t in clause] if main else []
+    gist.hinted = {
+        t.concept for t in (*after, *aside) if t.group in _CONTENT or t.concept == "including"
+    }
     gist.hinted |= {t.concept for t in read(parts.example) if t.group is Group.FORMAT}
     for token in (*tokens, *aside):
         if token.group in _CONTENT and token.concept not in gist.labels - {gist.focus.head}:
@@ -91,7 +96,7 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
 
 def _asks(token: Token) -> bool:
     asking = token.concept in _ASKING or _ASKING_WORDS.match(token.text)
-    return bool(asking) and token.group is not Group.LITERAL
+    return bool(asking) and token.group is not Group.LITERAL and token.concept != "and"
 
 
 def _the_question(parts: Parts, gist: Gist) -> int:
@@ -108,6 +113,26 @@ def _the_question(parts: Parts, gist: Gist) -> int:
             if any(map(test, sentence.tokens[:3] if sentence.tokens[:1] else ())):
                 return index
     return len(sentences) - 1
+
+
+def _the_clause(clauses: list[Clause]) -> Clause:
+    tests = (lambda c: any(map(_asks, c)), lambda c: is_an_order(c) and not is_chinese(c))
+    telling = [c for c in clauses if any(t.group is Group.THING for t in c)]
+    found = (clause for test in tests for clause in clauses if test(clause))
+    return next(
+        found, (telling or clauses or [[]])[0 if clauses and not is_chinese(clauses[0]) else -1]
+    )
+
+
+def _conjoined(clause: Clause) -> Clause:
+    """ "When" and "who" ask only where nothing else has: "what runs when it starts"."""
+    for index, token in enumerate(clause):
+        earlier = clause[:index]
+        if token.text in ("when", "who") and any(
+            t.group is Group.THING or _asks(t) for t in earlier
+        ):
+            clause = [*earlier, Token(token.text, Group.GRAMMAR, "and"), *clause[index + 1 :]]
+    return clause
 
 
 def _kept(clause: Clause, gist: Gist, aside: bool = False) -> Clause:

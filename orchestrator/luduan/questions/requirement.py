@@ -126,12 +126,13 @@ def _trace(
         return (), []
     first = [Action(tool="capture", sample=e.sha256) for e in exhibits if e.type in CAPTURES]
     having = {"direction": "request", "source": "(?!cookie).*"}
+    spelt = []
     if fit.name:
         having["name"] = re.escape(fit.name)
         search = {"terms": [fit.name], "scope": "app-strings"}
         first += (Action(tool="locate", sample=app.sha256, params=search) for app in apps)
-    seen = Want(kinds=(fit.subject.traced_from,), having=having, take="name")
-    return (seen, Want(kinds=("term",), bases=(Basis.MATCH,))), first
+        spelt = [Want(kinds=("term",), bases=(Basis.MATCH,), having={"value": having["name"]})]
+    return (Want(kinds=(fit.subject.traced_from,), having=having, take="name"), *spelt), first
 
 
 def _unread(fit: Fit, meant: list[Exhibit], exhibits: Sequence[Exhibit]) -> Iterator[str]:

@@ -48,6 +48,13 @@ class Provenance:
             raise LuduanError(faults[0] if faults else f"The run has no sample {sha256}.")
         return self.blobs[sha256]
 
+    def changed_inputs(self) -> list[str]:
+        """Hash every input at every path, and say what is wrong with any."""
+        faults = (
+            self._hash(path, sha256) for sha256, paths in self.inputs.items() for path in paths
+        )
+        return list(filter(None, faults))
+
     def run(self, action: Action) -> Reply:
         """Run a recorded action again, with no index. Its asset, if any, must be in `blobs`."""
         self.blob(action.sample)
@@ -64,21 +71,22 @@ class Provenance:
 
     def _read_input(self, sha256: str, faults: list[str]) -> bool:
         for path in self.inputs.get(sha256, ()):
-            try:
-                blob = Blob.of_file(path)
-            except OSError as error:
-                cause = (
-                    "it is gone"
-                    if isinstance(error, FileNotFoundError)
-                    else why_unreadable(path, error)
-                )
-                faults.append(f"{as_text(path)} cannot be read: {cause}.")
-                continue
-            if blob.sha256 == sha256:
-                self.blobs[sha256] = blob
+            if not (fault := self._hash(path, sha256)):
                 return True
-            faults.append(f"{as_text(path)} has changed since the run.")
+            faults.append(fault)
         return False
+
+    def _hash(self, path: str, sha256: str) -> str | None:
+        try:
+            blob = Blob.of_file(path)
+        except OSError as error:
+            gone = isinstance(error, FileNotFoundError)
+            cause = "it is gone" if gone else why_unreadable(path, error)
+            return f"{as_text(path)} cannot be read: {cause}."
+        if blob.sha256 != sha256:
+            return f"{as_text(path)} has changed since the run."
+        self.blobs[sha256] = blob
+        return None
 
     def _open(self, openings: tuple[Action, ...], sought: str, faults: list[str]) -> None:
         inner = [*(action.sample for action in openings[1:]), sought]

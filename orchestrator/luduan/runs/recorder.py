@@ -5,19 +5,22 @@ import os
 import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from luduan.case.events import Step, Stop
 from luduan.case.machine import Case
 from luduan.case.records import Claim, Evidence, Facts, Observation
 from luduan.errors import LuduanError, UsageError
 from luduan.inputs.files import as_text
-from luduan.runs.folder import JOURNAL, RECORDS, RESULTS, SUMMARY, RunFolder
+from luduan.runs.folder import ASSETS, JOURNAL, RECORDS, RESULTS, SUMMARY, RunFolder
 from luduan.runs.journal import EarlierResults, JournalWriter
 from luduan.runs.lines import as_line
 from luduan.runs.results import ResultLine
 from luduan.runs.summary import Order, State, Summary
 from luduan.runs.watch import Watcher
+
+if TYPE_CHECKING:
+    from luduan.runs.run import Run
 
 EARLIER = "earlier"  # what the folder held before its terms, rules or questions changed
 _ATTEMPTS = "journal-*.jsonl"
@@ -41,11 +44,17 @@ class Recorder(Watcher):
             self._stack = stack.pop_all()
         self.journal = JournalWriter(self._files[JOURNAL])
 
+    def began(self, run: "Run") -> None:
+        self._assets = run.assets
+        self._kept: set[str] = set()
+
     def opened(self, case: Case) -> None:
         self.journal.case(case)
 
     def stepped(self, case: Case, step: Step) -> None:
         self._files[RECORDS[Observation]].write(as_line(step.observation))
+        if (asset := step.action.asset) and asset not in self._kept:
+            self._keep(asset)
         if step.facts:
             self._files[RECORDS[Facts]].write(as_line(step.facts))
         if step.evidence:
@@ -72,6 +81,13 @@ class Recorder(Watcher):
             if self._summary.state is State.FINISHED:
                 for attempt in self.path.glob(_ATTEMPTS):
                     attempt.unlink()
+
+    def _keep(self, asset: str) -> None:
+        self._kept.add(asset)
+        if blob := self._assets.blobs.get(asset):
+            (self.path / ASSETS).mkdir(exist_ok=True)
+            with (self.path / ASSETS / asset).open("wb") as file:
+                file.writelines(blob.chunks())
 
     def _lock(self, stack: ExitStack) -> None:
         descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
