@@ -1,5 +1,6 @@
 """Shows facts and members as findings, and reads the attributes of a finding by name."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 from luduan_tools.contract.actions import Action, Execution, Result
 from luduan_tools.contract.findings import Basis, Finding, Location
 
+_GAP = "{?}"  # stands in a value for the part that is not known
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21, "ws": 80, "wss": 443}
 
 
@@ -41,6 +43,18 @@ def attribute(finding: Finding, name: str) -> str | None:
     if value is None and name in Location.model_fields:
         value = getattr(finding.where, name)
     return None if value is None else _text(value)
+
+
+def known_in_part(finding: Finding, name: str) -> Finding:
+    """A URL whose end is not known still has a host, and perhaps a path, that is."""
+    if finding.basis is not Basis.UNKNOWN or finding.kind != "url" or not name.startswith("url."):
+        return finding
+    start = finding.value.partition(_GAP)[0]
+    settled = r"[^?#]+[?#]" if name in ("url.path", "url.file") else r"\w+://[^/?#]+[/?#]"
+    if name == "url.query" or start == finding.value or not re.match(settled, start):
+        return finding
+    chain = (*finding.chain, f"the rest depends on {finding.about.get('depends_on')}")
+    return finding.model_copy(update={"basis": Basis.USED, "chain": chain})
 
 
 def _each(fact: Any) -> list[Any]:

@@ -35,6 +35,8 @@ class Inquiry:
         self._held: list[_Held] = []
         self._standing: list[_Held] = []
         self._leads: dict[tuple[str, bool], Lead] = {}
+        self._near: set[tuple[str, bool]] = set()  # leads that matter only while nothing is met
+        self._unknown: dict[tuple[str, str, str | None], Finding] = {}  # by sample, kind and slot
         self._seen: set[tuple[object, ...]] = set()
         self._disputed: dict[str, Evidence] = {}
         self._untried = set(map(identity_of, requirement.reach))
@@ -60,7 +62,7 @@ class Inquiry:
                     change.relevant = True
                     self._accept(want, action, (value, finding), change, admit, disputed)
                 else:
-                    self._note_lead(action.sample, value, finding)
+                    self._note_lead(want, action.sample, value, finding)
         self._weigh(change)
         if was_open and action.tool in requirement.places:
             change.in_place = True
@@ -86,14 +88,19 @@ class Inquiry:
         """What was held and is no answer comes first, then what is used and not known."""
         answers, standing = self.answers, {held.evidence.supports for held in self._standing}
         leads: dict[tuple[str, bool], Lead] = {}
-        for e, _ in self._held if not self.conflicts else ():
-            why = "found, but not shown to be the one asked for"
-            if e.supports not in standing:
+        for held in self._held if not self.conflicts else ():
+            e, why = held.evidence, "found, but not shown to be the one asked for"
+            if rival := self._unknown_rival(held):
+                why = (
+                    f"perhaps only a default: the value depends on {rival.about.get('depends_on')}"
+                )
+            elif e.supports not in standing:
                 why = "another value has better evidence"
             lead = Lead(value=e.supports, why=why, sample=e.sample, where=e.where)
             leads.setdefault((e.supports, False), lead)
         for key in sorted(self._leads, key=lambda key: not key[1]):
-            leads.setdefault(key, self._leads[key])
+            if not (answers and key in self._near):
+                leads.setdefault(key, self._leads[key])
         shown = (
             lead for (value, unknown), lead in leads.items() if unknown or value not in answers
         )
@@ -157,8 +164,11 @@ class Inquiry:
         if finding.value in disputed:
             self._disputed[value] = evidence
 
-    def _note_lead(self, sample: str, value: str, finding: Finding) -> None:
+    def _note_lead(self, want: Want, sample: str, value: str, finding: Finding) -> None:
         unknown = finding.basis is Basis.UNKNOWN
+        if unknown and want.bases and (finding.slot or "label" not in finding.about):
+            for slot in (None, finding.slot):
+                self._unknown.setdefault((sample, finding.kind, slot), finding)
         if finding.about.get("boilerplate") or (len(self._leads) >= MAX_LEADS and not unknown):
             return
         why = "seen, with no use shown"
@@ -169,7 +179,10 @@ class Inquiry:
         elif finding.basis in (Basis.USED, Basis.STATED):
             why = f"a {finding.kind.replace('_', ' ')}, but not shown to be the one asked for"
         lead = Lead(value=value, why=why, sample=sample, where=finding.where)
-        self._leads.setdefault((f"{value} {why}" if unknown else value, unknown), lead)
+        key = (f"{value} {why}" if unknown else value, unknown)
+        if key not in self._leads:
+            self._leads[key] = lead
+            self._near |= set() if want.bases else {key}
 
     def _weigh(self, change: Change) -> None:
         """Derive what stands, and the conflicts, from all the evidence held."""
@@ -194,14 +207,33 @@ class Inquiry:
         """The best rank. In one sample, a value that reaches an API beats a labelled one."""
         best = min((held.want.rank for held in self._held), default=0)
         ranked = [held for held in self._held if held.want.rank == best]
+        better = [held.evidence.supports.lower() for held in ranked]
+        ranked += (
+            held
+            for held in self._held
+            if held.want.beside
+            and held.want.rank == best + 1
+            and not any(_overlap(held.evidence.supports.lower(), value) for value in better)
+        )
         used = [held.evidence for held in ranked if not held.by_label]
         rivalled, values = {(e.sample, e.kind) for e in used}, {e.supports for e in used}
         return [
             held
             for held in ranked
-            if held.evidence.supports in values
-            or (held.evidence.sample, held.evidence.kind) not in rivalled
+            if (
+                held.evidence.supports in values
+                or (held.evidence.sample, held.evidence.kind) not in rivalled
+            )
+            and not self._unknown_rival(held)
         ]
+
+    def _unknown_rival(self, held: _Held) -> Finding | None:
+        """An unknown value that the program may use in its place, or uses while this has a label."""
+        e = held.evidence
+        shares_slot = self._unknown.get((e.sample, e.kind, e.slot)) if e.slot else None
+        return shares_slot or (
+            self._unknown.get((e.sample, e.kind, None)) if held.by_label else None
+        )
 
     def _rivalries(self, candidates: list[_Held]) -> tuple[list[_Held], list[Conflict]]:
         """Among values that cannot both hold, one in use beats one that is only stated."""
@@ -220,3 +252,7 @@ class Inquiry:
                 text = f"{' and '.join(left)} cannot both hold"
                 conflicts.append(Conflict(description=text, evidence=tuple(e.id for e in rivals)))
         return [held for held in candidates if held.evidence.supports not in beaten], conflicts
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one in other or other in one

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from luduan.case.attributes import attribute, of_kinds
+from luduan.case.attributes import attribute, known_in_part, of_kinds
 from luduan.case.forms import Nature, shaped
 from luduan_tools.contract.actions import Action, Execution, Result
 from luduan_tools.contract.findings import Basis, Finding, Frozen, Location
@@ -33,6 +33,7 @@ class Want(Frozen):
     nature: Nature = "text"
     forms: tuple[str, ...] = ()  # how the answer is to be written
     rank: int = 0  # its values count only if no want of a lower rank has any
+    beside: bool = False  # they count even so, unless they only repeat a part of a better one
     sole: bool = False  # it cannot tell which of several values was meant
     needed: bool = False  # the finding's value must be one that the requirement needed
 
@@ -40,11 +41,8 @@ class Want(Frozen):
         """Each finding or fact that fits, of any basis, with the value taken from it."""
         if self.tools and action.tool not in self.tools:
             return
-        taken = [
-            (value, finding)
-            for finding in of_kinds(self.kinds, action, result)
-            if (value := self._taken(finding)) is not None
-        ]
+        found = (known_in_part(f, self.take) for f in of_kinds(self.kinds, action, result))
+        taken = [(value, f) for f in found if (value := self._taken(f)) is not None]
         if self.gather or self.position is not None:
             taken = list(self._gathered(taken, result))
         for value, finding in taken:
@@ -92,7 +90,8 @@ class Want(Frozen):
         if self.position is not None:
             yield from _at(self.position, held)
         elif self.gather == "most":
-            yield from (each for each in held if counts[each[0]] == max(counts.values()))
+            most = max(counts.values(), default=0)
+            yield from (each for each in held if counts[each[0]] == most)
         else:
             number = str(counts.total() if self.gather == "total" else len(counts))
             chain = [f"counted {value}" for value in counts][:SHOWN_IN_A_COUNT]

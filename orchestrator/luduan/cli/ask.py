@@ -1,5 +1,8 @@
 """`ask`, `kinds` and `verify`."""
 
+import re
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +10,15 @@ import typer
 
 from luduan.cli.options import RUN, Given, Json, Paths, RunPath, settings
 from luduan.errors import LuduanError, UsageError
+
+_INVENTORY = ("scan.identify", "archives.unpack", "programs.pe.embedded")
+_BY_SUFFIX = {
+    "emulation.emulate": ("", ".exe", ".dll", ".sys", ".so", ".elf", ".bin"),
+    "android.evaluate": (".apk", ".dex"),
+    "capture.traffic": (".pcap", ".pcapng", ".cap"),
+}
+_GLANCE = 20  # files of a folder
+_GLANCE_BYTES = 1 << 16
 
 
 @settings(*RUN)
@@ -31,7 +43,7 @@ def ask(
     """Answer questions about one set of exhibits from evidence, or say PARTIAL."""
     from luduan.cli.early import head_start
 
-    with head_start(given, "scan.identify", "archives.unpack", "programs.pe.embedded") as launched:
+    with head_start(given, *_INVENTORY, *_likely_tools(paths)) as launched:
         from luduan.cli.perform import carry_out
         from luduan.inputs.terms import read_lines
         from luduan.jobs.ask import Ask
@@ -59,7 +71,7 @@ def verify(run: RunPath, *, given: Given) -> None:
     """Derive every piece of evidence again from the original files, without the index."""
     from luduan.cli.early import head_start
 
-    with head_start(given, "scan.identify", "archives.unpack", "programs.pe.embedded") as launched:
+    with head_start(given, *_INVENTORY, *_tools_that_ran(run)) as launched:
         from luduan.jobs.verify import verify_run
         from luduan.settings import Settings
 
@@ -67,3 +79,22 @@ def verify(run: RunPath, *, given: Given) -> None:
     if verdict.faults:
         raise LuduanError("\n".join(["The run does not verify.", *verdict.shown_faults()]))
     typer.echo(verdict.summary())
+
+
+def _likely_tools(paths: list[str]) -> list[str]:
+    """A guess from names, which only decides what loads early."""
+    suffixes: set[str] = set()
+    for path in map(Path, paths[:_GLANCE]):
+        with suppress(OSError, ValueError):
+            files = islice(path.iterdir(), _GLANCE) if path.is_dir() else [path]
+            suffixes |= {file.suffix.lower() for file in files}
+    return [module for module, usual in _BY_SUFFIX.items() if suffixes.intersection(usual)]
+
+
+def _tools_that_ran(run: Path) -> list[str]:
+    from luduan_tools.catalogue import CATALOGUE, OUTSIDE
+
+    with suppress(OSError), (run / "observations.jsonl").open(errors="replace") as file:
+        names = set(re.findall(r'"operation":"(\w+)"', file.read(_GLANCE_BYTES))) - OUTSIDE
+        return [tool.module for tool in CATALOGUE.values() if tool.name in names]
+    return []

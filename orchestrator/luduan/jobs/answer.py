@@ -57,7 +57,8 @@ def _ruled_out(case: Case, inquiry: Inquiry, paths: Mapping[str, str]) -> Iterat
 def _observed(step: Step, path: str) -> str:
     """A no-match says what a method did not find, never what the file lacks."""
     action = step.action
-    method = _METHODS.get(action.tool, f"the {action.tool} reader")
-    sought = ", ".join(f'"{query}"' for query in queries_of(action)) or "such a value"
+    method = _METHODS.get(action.tool, f"the `{action.tool}` tool")
+    sought = ", ".join(f'"{query}"' for query in queries_of(action))
     scope = _SCOPES.get(action.scope, f"{action.scope} of ")
-    return f"{method} did not find {sought} in {scope}{path}"
+    missed = f"did not find {sought}" if sought else "established no such value"
+    return f"{method} {missed} in {scope}{path}"

@@ -24,7 +24,7 @@ _SENDING = frozenset(
         "request",
     }
 )
-_SERVERS = frozenset({"host", "domain", "ip", "server", "c2", "address"})
+_SERVERS = frozenset({"host", "domain", "ip", "server", "endpoint", "c2", "address"})
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ DATE = "%Y-%m-%d %H:%M:%S"
 BEIJING = 8
 
 _HIVES = {"hkcu", "hklm", "hkcr", "hku"}
-_SERVERS = (None, "server", "c2", "host", "domain", "ip", "url")
+_SERVERS = (None, "server", "endpoint", "c2", "host", "domain", "ip", "url")
 _HOST = r"[\w*-]+(?:(?:\.|\[\.\])[\w*-]+)+"
 _SERVER_EXAMPLES = {
     "host_and_port": rf"(?i)(?:{_HOST}|\w+)\s*:\s*(?:\d+|port|端口|[x*]+)",
@@ -19,6 +19,8 @@ _SERVER_EXAMPLES = {
     "origin": r"\w+://[^/\s]+/?",
     "host": _HOST,
 }
+# The joints that an example may have before it shows several values in one answer.
+_SINGLE = {"endpoint": 1, "port": 0, "ip": 0, "domain": 0, "host": 0}
 _WRAPPED = re.compile(r"(\w+)\{(.*)\}")
 _DATE_PART = re.compile(r"(?i)\d+|y{2,4}|m{2}|d{2}|h{2}|s{2}")
 _PLACEHOLDER = re.compile(r"(?i)[x*_ ]*|string|text|name|abc\w*|.*\s.*|.*[^\x00-\x7f].*")
@@ -29,12 +31,13 @@ def refocus(gist: Gist) -> None:
     focus = gist.focus
     if focus.head not in _SERVERS or (not focus.head and not focus.span & {"address", "where"}):
         return
-    shapes = (name for name, shape in _SERVER_EXAMPLES.items() if re.fullmatch(shape, gist.example))
+    example = _WRAPPED.sub(r"\2", gist.example)
+    shapes = (name for name, shape in _SERVER_EXAMPLES.items() if re.fullmatch(shape, example))
     head = next(shapes, None)
     hinted = [name for name in ("url", "ip", "domain", "host") if name in gist.hinted]
     if hinted and "port" in gist.hinted and "url" not in hinted:
         head = "host_and_port"
-    elif hinted and not head and focus.head in (None, "server", "c2"):
+    elif hinted and not head and focus.head in (None, "server", "endpoint", "c2"):
         head = hinted[0] if len(hinted) == 1 or hinted[0] == "url" else "host"
     if head == "origin" and focus.head not in ("host", "domain", "ip"):
         head = "url"
@@ -49,7 +52,11 @@ def forms_for(subject: Subject, gist: Gist) -> list[str] | None:
     wrapped = _WRAPPED.fullmatch(example)
     if wrapped:
         example = wrapped[2]
-    if "larger_units" in said:
+    several = (
+        subject.kind in _SINGLE
+        and len(re.findall(r"\w[:/|,_](?!/)\w", example)) > _SINGLE[subject.kind]
+    )
+    if several or "larger_units" in said:
         return None
     if subject.nature == "time":
         forms = list(_time(said, example, gist.zone))
@@ -78,7 +85,7 @@ def _parts(subject: Subject, gist: Gist, said: set[str], example: str) -> Iterat
             yield "hive"
         elif not (telling or named) and ("full" in said or said & _HIVES):
             yield "short_hive" if any(len(gist.said[h]) <= 4 for h in said & _HIVES) else "hive"
-    if subject.kind.endswith("url") or subject.kind == "server":
+    if subject.kind.endswith("url") or subject.kind.startswith("server"):
         if without & {"scheme", "http"} or re.fullmatch(rf"{_HOST}(:\d+)?/\S+", example):
             yield "no_scheme"
         if without & {"query_string", "field"}:

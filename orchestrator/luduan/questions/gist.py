@@ -82,6 +82,10 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     for token in (*tokens, *aside):
         if token.group in _CONTENT and token.concept not in gist.labels - {gist.focus.head}:
             gist.said.setdefault(token.concept, token.text)
+    if gist.said.keys() & {"server", "c2"} and gist.said.get("local", "").startswith(
+        ("listen", "监听")
+    ):
+        del gist.said["local"]  # it is the server that listens
     gist.said |= dict.fromkeys(gist.focus.implied, "")
     gist.holders = [t.concept for t in tokens if t.group is Group.HOLDER]
     gist.holders = gist.holders or [t.concept for t in aside if t.group is Group.HOLDER]
@@ -116,12 +120,11 @@ def _the_question(parts: Parts, gist: Gist) -> int:
 
 
 def _the_clause(clauses: list[Clause]) -> Clause:
-    tests = (lambda c: any(map(_asks, c)), lambda c: is_an_order(c) and not is_chinese(c))
+    asking = [c for c in clauses if any(map(_asks, c))]
+    asking += (c for c in clauses if is_an_order(c) and not is_chinese(c))
     telling = [c for c in clauses if any(t.group is Group.THING for t in c)]
-    found = (clause for test in tests for clause in clauses if test(clause))
-    return next(
-        found, (telling or clauses or [[]])[0 if clauses and not is_chinese(clauses[0]) else -1]
-    )
+    rest = telling or clauses or [[]]
+    return asking[0] if asking else rest[-1 if is_chinese(rest[0]) else 0]
 
 
 def _conjoined(clause: Clause) -> Clause:

@@ -78,7 +78,7 @@ def _wants(fit: Fit, forms: Sequence[str], read: list[Exhibit]) -> Iterator[Want
     samples = tuple(e.sha256 for e in read)
     if not subject.stated:
         own = [kind for take in subject.takes for kind in take["kinds"].split() if kind[0] != "@"]
-        kinds = (*subject.near, *(own if fit.having else ()))
+        kinds = (*subject.near, *(own if fit.having or subject.having else ()))
         yield Want(kinds=kinds, bases=(), samples=samples, tools=subject.tools)
         if subject.looks:
             yield Want(kinds=subject.looks, bases=(), samples=samples, tools=("indicators",))
@@ -101,7 +101,7 @@ def _want(
         bases=(Basis.STATED,) if subject.stated else (Basis.USED,),
         samples=samples,
         tools=split(take["tools"]) if "tools" in take else subject.tools,
-        having=take.get("having", {}) | having,
+        having=subject.having | take.get("having", {}) | having,
         take=take.get("take", "value"),
         gather="count" if fit.count else "most" if fit.most else take.get("gather"),
         position=fit.position,
@@ -109,6 +109,7 @@ def _want(
         nature=subject.nature,
         forms=() if fit.count else (*own, *forms),
         rank=rank + take.get("rank", 0),
+        beside=take.get("beside", False),
         sole=sole or take.get("sole", False),
         needed=bool(subject.traced_from and not fit.name),
     )

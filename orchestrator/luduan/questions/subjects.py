@@ -32,6 +32,7 @@ class Subject:
     asked: tuple[Wording, ...]
     takes: list[dict[str, Any]]  # the fields of a want, for each way to find the answer
     tools: tuple[str, ...]
+    having: Having = field(default_factory=dict)  # unless a qualifier says otherwise
     allows: tuple[str, ...] = ()  # concepts that leave its meaning as it is
     excludes: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()  # concepts that speak for it

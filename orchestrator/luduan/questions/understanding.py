@@ -47,7 +47,7 @@ def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
         return _unfitted([fit for fit, _ in readings], gist)
     fit, gist = next((r for r in sound if readable(r[0], exhibits)), sound[0])
     if (forms := forms_for(fit.subject, gist)) is None:
-        return _declined("the answer cannot be given in that unit", [fit.subject.kind])
+        return _declined("the answer cannot be given in that form", [fit.subject.kind])
     return _understood(fit, forms, exhibits, gist.affirm)
 
 

@@ -38,9 +38,13 @@ def use(evidence: Evidence) -> str:
     elif "api" in about:
         text = f"{kind} passed to {about['api']}"
     elif evidence.basis is Basis.MATCH:
-        text = f"{kind} found by {evidence.tool}"
+        text = f"{kind}, found by `{evidence.tool}`"
     else:
-        text = f"{kind} {'used' if evidence.basis is Basis.USED else 'stated'}"
+        text = (
+            f"{kind} in use"
+            if evidence.basis is Basis.USED
+            else f"{kind}, read by `{evidence.tool}`"
+        )
     details = [f"{name} {about[name]}" for name in _TOLD if name in about]
     return f"{text} ({', '.join(details)})" if details else text
 
