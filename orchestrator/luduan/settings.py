@@ -72,12 +72,15 @@ class Settings(BaseSettings):
     def of(cls, **given: Any) -> "Settings":
         """Settings from what the user gave. What was left out falls to the environment."""
         try:
-            return cls(**{name: value for name, value in given.items() if value is not None})
+            chosen = cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             fault = error.errors()[0]
             name = str(fault["loc"][0])
             option = f"--{name.replace('_', '-')} (LUDUAN_{name.upper()})"
             raise UsageError(f"{option}: {fault['msg']}") from None
+        if given.get("base_url") and not chosen.model:
+            raise UsageError("--base-url needs --model, the name of a model on that server.")
+        return chosen
 
     @property
     def passwords(self) -> tuple[str, ...]:

@@ -43,6 +43,7 @@ class Find(Frozen):
     unread: tuple[str, ...] = ()  # exhibits that could hold a further answer, and why each is shut
     whole: bool = False  # the answer depends on every exhibit, as a count or "the program" does
     affirm: str | None = None  # the answer to a yes-or-no question, once there is evidence
+    doubt: str | None = None  # why it may not be what the user asked. Its values stay leads
 
 
 Requirement = Examine | Find

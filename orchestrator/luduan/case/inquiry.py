@@ -124,6 +124,8 @@ class Inquiry:
 
     def _withheld(self) -> str | None:
         """Why the values that stand cannot be given as the answer."""
+        if self.requirement.doubt:
+            return self.requirement.doubt
         if self._untried:
             return "not every exhibit that could hold an answer was looked at"
         if self.requirement.whole and (self.requirement.unread or self._unfinished):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from luduan.cli import ask, bulk, doctor, index, runs, worker
+from luduan.cli import ask, bulk, chat, doctor, index, mcp, runs, worker
 from luduan.cli.options import command
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ command(app, bulk.triage)
 command(app, bulk.hunt)
 command(app, ask.ask)
 command(app, ask.kinds)
+command(app, chat.chat)
+command(app, mcp.mcp)
 
 command(app, ask.verify)
 command(app, runs.report)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from luduan.cli.options import RUN, Given, Json, Paths, RunPath, settings
+from luduan.cli.options import MODEL, RUN, Given, Json, Paths, RunPath, settings
 from luduan.errors import LuduanError, UsageError
 
 _INVENTORY = ("scan.identify", "archives.unpack", "programs.pe.embedded")
@@ -21,7 +21,7 @@ _GLANCE = 20  # files of a folder
 _GLANCE_BYTES = 1 << 16
 
 
-@settings(*RUN)
+@settings(*MODEL, *RUN)
 def ask(
     paths: Paths,
     question: Annotated[

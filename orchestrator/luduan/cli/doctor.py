@@ -8,10 +8,10 @@ from luduan.report.escape import visible
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
 
-@settings("rules", "redis", "store")
+@settings("rules", "redis", "store", "model", "base_url")
 def doctor(*, given: Given) -> None:
     """Check the sandbox, Redis, workers, rules and model, and say how to mend each."""
-    from luduan.checkup import Health, fleet, local
+    from luduan.checkup import Health, fleet, local, model
     from luduan.settings import Settings
 
     chosen, broken = Settings.of(**given), False
@@ -20,6 +20,7 @@ def doctor(*, given: Given) -> None:
         local.check_home,
         local.check_outside,
         fleet.check_fleet,
+        model.check_model,
     )
     for diagnosis in (diagnosis for check in checks for diagnosis in check(chosen)):
         mark = typer.style(f"{diagnosis.health:<4}", fg=_COLOURS.get(diagnosis.health))

@@ -11,6 +11,7 @@ from luduan.jobs import absolute
 from luduan.jobs.answer import result_of
 from luduan.jobs.exhibits import Inventory, take_inventory
 from luduan.planners import Planner
+from luduan.planners.model.endpoint import Endpoint
 from luduan.planners.rules import RulePlanner
 from luduan.questions import Exhibit, Understanding, exact, understand
 from luduan.runs.results import AskResult
@@ -42,7 +43,7 @@ class Inquest:
         follow: Follow | None = None,
     ) -> None:
         self.run, self.inventory = run, inventory
-        self._interpret, self._follow = interpret, follow
+        self._interpret, self.follow = interpret, follow
         self._asked = 0
 
     async def answer(self, question: str, understanding: Understanding | None = None) -> AskResult:
@@ -52,7 +53,7 @@ class Inquest:
             understanding = await self._interpret(question, understanding, exhibits)
         samples = self._in_reach(understanding)
         self._asked += 1
-        planner = RulePlanner(understanding, samples, self.run.executor.offers, self._follow)
+        planner = RulePlanner(understanding, samples, self.run.executor.offers, self.follow)
         brief = self.brief(question, understanding)
         try:
             case = await self.run.drive(f"q{self._asked}", brief, samples, planner)
@@ -67,7 +68,7 @@ class Inquest:
             requirements=(understanding.find,),
             words=question,
             max_actions=settings.max_actions,
-            timeout=settings.timeout,
+            timeout=settings.question_timeout,
         )
 
     def result(self, case: Case) -> AskResult:
@@ -87,14 +88,12 @@ class Ask:
         settings: Settings,
         questions: Iterable[str] = (),
         finds: Iterable[str] = (),
-        interpret: Interpret | None = None,
-        follow: Follow | None = None,
         *,
         listed: Iterable[str] = (),
     ) -> None:
         """`listed` holds the questions of a file, which may change between attempts at a run."""
         self._paths = existing(paths)
-        self.interpret, self.follow = interpret, follow
+        self._endpoint = Endpoint(settings) if settings.model else None
         typed, self._finds = list(map(as_text, questions)), list(map(as_text, finds))
         self._questions = [*typed, *listed]
         if not (count := len(self._questions) + len(self._finds)):
@@ -114,8 +113,15 @@ class Ask:
 
     async def work(self, run: Run) -> None:
         inventory = await take_inventory(run, self._paths)
-        inquest = Inquest(run, inventory, self.interpret, self.follow)
+        if not self._endpoint:
+            return await self._put(Inquest(run, inventory))
+        from luduan.planners.model.assistant import assisting
+
+        async with assisting(run, self._endpoint, inventory) as model:
+            return await self._put(Inquest(run, inventory, model.interpret, model.follow))
+
+    async def _put(self, inquest: Inquest) -> None:
         for question in self._questions:
             await inquest.answer(question)
         for kind in self._finds:
-            await inquest.answer(f"--find {kind}", exact(kind, inventory.exhibits))
+            await inquest.answer(f"--find {kind}", exact(kind, inquest.inventory.exhibits))

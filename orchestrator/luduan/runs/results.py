@@ -95,4 +95,6 @@ RESULT_MODELS: dict[str, type[ResultLine]] = {
     "triage": TriageResult,
     "hunt": HuntResult,
     "ask": AskResult,
+    "chat": AskResult,
+    "mcp": AskResult,
 }

@@ -38,12 +38,14 @@ class RulePlanner:
             for stage in (_reach, _offspring, _look_alikes, partial(_outside, self._offers)):
                 if wave := _admissible(case, stage(case, inquiry)):
                     return Proposed(actions=wave)
-            if self._follow and inquiry.requirement.wants and not inquiry.met:
+            if self._follow and self._samples and not inquiry.met:
                 self._follower = self._follow(case)
-        if self._follower:
-            return await self._follower.propose(case)
+        event = await self._follower.propose(case) if self._follower else Concluded()
+        if not isinstance(event, Concluded):
+            return event
         advice = () if inquiry.met else next_steps(self._understanding, case, self._samples)
-        return Concluded(because=self._understanding.because, next_steps=advice)
+        because = "; ".join(filter(None, (self._understanding.because, event.because)))
+        return Concluded(because=because or None, next_steps=(*event.next_steps, *advice))
 
 
 def _admissible(case: Case, actions: Iterator[Action]) -> tuple[Action, ...]:

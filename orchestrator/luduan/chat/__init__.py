@@ -1,0 +1,1 @@
+"""`luduan chat`: questions as a conversation that is stored, and can be resumed."""
