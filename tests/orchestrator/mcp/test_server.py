@@ -24,11 +24,12 @@ def session(tmp_path):
     (tmp_path / "secret.txt").write_text("not an exhibit")
     server = StdioServerParameters(
         command=PROGRAM,
-        args=["mcp", str(sample), "-o", str(tmp_path / "run")],
+        args=["mcp", str(sample), "-o", "RUN"],
         env={"LUDUAN_HOME": str(tmp_path / "home")},
     )
 
     async def run(steps):
+        server.args[-1] = str(tmp_path / steps.__name__)
         async with Client(server) as client:
 
             async def call(name, **arguments):
@@ -87,6 +88,6 @@ def test_a_client_gets_answers_pages_advice_and_remembered_no_matches(session, t
         assert (await call("ask", find="export"))["answers"] == []
 
     session(first)
-    earlier = Folder(tmp_path / "run").summary
+    earlier = Folder(tmp_path / "first").summary
     assert earlier["state"] == "finished"
     session(second)

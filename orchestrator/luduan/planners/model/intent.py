@@ -23,6 +23,7 @@ from luduan.questions.subjects import SUBJECTS
 CHOOSE = "choose_kind"
 NONE = "none"
 LIKENESS = 0.8  # of a misspelt word to the right one
+SHORTEST = 4  # letters of a word that is worth mending
 
 _SYSTEM = f"""\
 An analyst asks about forensic exhibits. Call {CHOOSE} with the kind of value that the question \
@@ -42,9 +43,6 @@ CHOICE = function(
 )
 
 _THINGS = [w for text in TABLES["things"].values() for w in re.findall(r"[a-z]{4,}", text)]
-_POINTING = r"(?:this|that|these|those|our|my)"
-# After one of these, an unknown word names something, and so narrows the question.
-_NARROWING = r"(?:the|an?|its|their|\w+'s|for|of|in|on|at|to|by|with|from|as|via|under|does|did)"
 
 
 def menu(question: str, nearest: Sequence[str], room: int) -> list[Message]:
@@ -86,16 +84,16 @@ def weighed(
 
 
 def _plainer(question: str, exhibits: Sequence[Exhibit]) -> str:
-    """The question with misspellings mended, and without unknown words that cannot narrow it."""
+    """The question with misspelt things mended, and "this critter" read as "this program".
+
+    Any other unknown word stays, since it may narrow the question: "the URL for telemetry".
+    """
     names = {exhibit.name for exhibit in exhibits}
     for word in gist_of(question, names, eager=False).unknown:
-        alike = get_close_matches(word, [w for w in _THINGS if w[0] == word[0]], 1, LIKENESS)
-        if alike and word.isalpha():
-            question = re.sub(rf"(?i)\b{re.escape(word)}\b", alike[0], question)
-    gist = gist_of(question, names, eager=False)
-    for word in filter(str.isascii, gist.unknown):
         spelt = re.escape(word)
-        question = re.sub(rf"\b({_POINTING}) {spelt}\b(?!')", r"\1 program", question)
-        if word in gist.loose and not re.search(rf"(?i)\b{_NARROWING} (\w+ )?{spelt}\b", question):
-            question = re.sub(rf"\b{spelt}\b", "", question)  # a name has a capital, and stays
+        alike = get_close_matches(word, [w for w in _THINGS if w[0] == word[0]], 1, LIKENESS)
+        if alike and word.isalpha() and len(word) >= SHORTEST:
+            question = re.sub(rf"(?i)\b{spelt}\b", alike[0], question)
+        question = re.sub(rf"(?i)\b(this) {spelt}\b", r"\1 program", question)
+        question = re.sub(rf"(这个|该){spelt}", r"\1程序", question)
     return question

@@ -231,7 +231,7 @@ def test_a_reading_that_the_rules_confirm_gives_an_answer(ask):
     [
         "What is the author's favourite colour?",
         "Which PDB path is not the real one?",
-        "What is the PDB path of the uninstaller?",
+        "What is the telemetry PDB path?",
         "¿Dónde se compiló?",
     ],
 )
