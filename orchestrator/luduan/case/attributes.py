@@ -37,6 +37,8 @@ def attribute(finding: Finding, name: str) -> str | None:
     """`value`, a key of `about` or of the location, or a part of a URL, such as `url.host`."""
     if name in ("value", "kind"):
         return str(getattr(finding, name))
+    if name == "chain":
+        return "\n".join(finding.chain)
     if name.startswith("url."):
         return _url_part(finding.value, name.removeprefix("url."))
     value = finding.about.get(name)

@@ -230,7 +230,7 @@ class Inquiry:
         ]
 
     def _unknown_rival(self, held: _Held) -> Finding | None:
-        """An unknown value that the program may use in its place, or uses while this has a label."""
+        """An unknown value that may take its place, or is in use while this is only labelled."""
         e = held.evidence
         shares_slot = self._unknown.get((e.sample, e.kind, e.slot)) if e.slot else None
         return shares_slot or (

@@ -18,8 +18,8 @@ _NUMBERING = re.compile(
 )
 _POINTS = re.compile(r"[(\[【]\s*\d+\s*(?:分|points?|pts?|marks?)\s*[)\]】]", re.IGNORECASE)
 _EXAMPLE = re.compile(
-    r"""(?: (?:(?:answer|flag|expected)\s+)?(?:format|form)(?:\s+example)?\s*(?::|is\b|like\b)
-        | (?:in|use|using)\s+(?:the\s+)?(?:format|form)\b(?!\s+(?:field|param|data|post))
+    r"""(?: (?:(?:answer|flag|expected)\s+)?\bformat(?:\s+example)?\s*(?::|is\b|like\b)
+        | \b(?:in|use|using)\s+(?:the\s+)?(?:format|form)\b(?!\s+(?:field|param|data|post))
           (?:\s+of)?
         | (?<=\()format\b | formatted\s+(?:as|like) | \be\.g\b\.? | \beg[.:]
         | for\s+(?:example|instance)
@@ -81,6 +81,7 @@ def take_apart(question: str, names: Collection[str], eager: bool) -> Parts:
     text = unicodedata.normalize("NFKC", question).translate(SIMPLIFIED).strip()
     text = _POINTS.sub(" ", _NUMBERING.sub("", _NUMBERING.sub("", text)))
     text = re.sub(r"(?<=[A-Za-z])’(?=[a-z]\b)", "'", text)
+    text = re.sub(r"(?i)\b(what|who|where|when|it|that|there)'s\b", r"\1 is", text)
     example = " ".join(found["example"].strip() for found in _EXAMPLE.finditer(text))
     text = _EXAMPLE.sub(" ", text)
     sentences, asides, depth = [Sentence()], Sentence(), 0
@@ -148,6 +149,8 @@ def _literal_kind(units: list[tuple[str, str]], index: int, eager: bool) -> str:
     tokens = english(words_of(chunk))
     known = all(token.group is not Group.UNKNOWN for token in tokens)
     if _names_a_field(units, index, tokens, eager):
+        return "literal"
+    if eager and "_" in chunk and not chunk.isupper():
         return "literal"
     if chunk.isdigit():  # unless it is part of a term, such as "SHA 256" or "base 64"
         beside = (units[max(index - 1, 0) : index + 1], units[index : index + 2])

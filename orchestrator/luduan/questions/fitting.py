@@ -12,6 +12,8 @@ from luduan.questions.targets import Aim
 POSITIONS = {"first": 0, "second": 1, "third": 2, "fourth": 3, "fifth": 4, "last": -1}
 
 _BINDING = (Group.THING, Group.MARK, Group.ACT)
+# These matter only as part of what is asked for: "the hash of the URL".
+_BINDING_IN_FOCUS = frozenset({"hash", "address", "number", "kind", "part", "failed"})
 _PROGRAMS = frozenset({"program", "executable", "dll", "library", "app", "apk", "dex", "native"})
 # "so that it does not run a second time" negates and counts nothing.
 _EXCUSED = {"single_instance": {"not", "second", "other", "time", "window", "why", "first"}}
@@ -87,10 +89,11 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
         names=gist.exhibits,
         inner="inner" in said or ("extract" in said and "archive" not in holders[:1]),
         outer="outer" in said,
-        payload="payload" in said or ("embed" in said and subject.stated),
+        payload=("payload" in said and not holders) or ("embed" in said and subject.stated),
     )
     fit = Fit(subject, aim)
-    used = {*wording.concepts, *subject.allows, *subject.cues}
+    used = {*subject.allows, *subject.cues, *wording.concepts}
+    used |= {concept for other in subject.asked for concept in other.focused}
     used |= _narrow(fit, wording, gist) | _arrange(fit, wording, gist)
     for concept in said.keys() & _EXCUSED.keys() & used:
         used |= _EXCUSED[concept]
@@ -98,22 +101,15 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
 
     present = said.keys() | gist.labels | {role for role, _ in gist.literals}
     fit.misfits += (
-        said[concept] or concept
-        for concept in said
-        if (GROUPS.get(concept) in _BINDING and concept not in used)
-        or (
-            concept in subject.excludes
-            and concept not in wording.concepts
-            and _counts(concept, gist)
-        )
+        said[concept] or concept for concept in _unexplained(subject, wording, gist, used)
     )
-    if gist.refers_back:
+    if gist.points_back:
         fit.misfits += sorted(gist.background & _UNFOLLOWED - used)
-    fit.misfits += (w for w in gist.unknown if not (subject.lenient and w in gist.loose))
     if gist.focus.partner:
         fit.misfits.append(f"and {said[gist.focus.partner]}")
     if subject.requires and not (present | gist.background) & set(subject.requires):
         fit.misfits.append("")
+    _weigh_unknown(fit, gist)
 
     own = present | (gist.background if gist.refers_back else set())
     cues = own & set(subject.cues) - wording.concepts
@@ -123,9 +119,25 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     return fit
 
 
-def _counts(concept: str, gist: Gist) -> bool:
-    """A plain noun rules a subject out only as part of what is asked for."""
-    return GROUPS.get(concept) is not Group.NOUN or concept in gist.focus.span
+def _unexplained(subject: Subject, wording: Wording, gist: Gist, used: set[str]) -> Iterator[str]:
+    for concept in gist.said:
+        group, focused = GROUPS.get(concept), concept in gist.focus.span
+        binding = focused if concept in _BINDING_IN_FOCUS else group in _BINDING
+        excluded = concept in subject.excludes and (focused or group is not Group.NOUN)
+        if (binding and concept not in used) or (excluded and concept not in wording.concepts):
+            yield concept
+
+
+def _weigh_unknown(fit: Fit, gist: Gist) -> None:
+    """A program's value may be given past an unknown circumstance, if the value has no rival."""
+    subject = fit.subject
+    idle = gist.loose if subject.lenient else [] if subject.stated else gist.passing
+    fit.misfits += (word for word in gist.unknown if word not in idle)
+    if subject.stated and "identify" in subject.tools:
+        fit.misfits += gist.verbs  # "the hash of the file that it spawns"
+    elif not subject.stated and (passed := [*idle, *gist.verbs]):
+        fit.preferred = fit.preferred or {}
+        fit.qualifiers.append(f"passing over {', '.join(passed)}")
 
 
 def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
@@ -191,6 +203,8 @@ def _place_literals(fit: Fit, gist: Gist) -> None:
         attributes = named.get(role, named.get("ip") if role == "target" else None)
         if gist.affirm and attributes != "value" and len(gist.literals) == 1 and role != "field":
             fit.premise = text
+        elif attributes == "*":
+            continue  # "the 16-byte key"
         elif attributes:
             fit.require_literal(role, attributes, text)
             fit.score += 1

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from luduan.questions.gist import Gist
 from luduan.questions.subjects import Subject
@@ -29,7 +28,9 @@ _PLACEHOLDER = re.compile(r"(?i)[x*_ ]*|string|text|name|abc\w*|.*\s.*|.*[^\x00-
 def refocus(gist: Gist) -> None:
     """An example or an aside says which part of a server is meant: `example.com:80`, "(URL)"."""
     focus = gist.focus
-    if focus.head not in _SERVERS or (not focus.head and not focus.span & {"address", "where"}):
+    if focus.head not in _SERVERS or (
+        not focus.head and not focus.span & {"address", "where", "computer"}
+    ):
         return
     example = _WRAPPED.sub(r"\2", gist.example)
     shapes = (name for name, shape in _SERVER_EXAMPLES.items() if re.fullmatch(shape, example))
@@ -42,7 +43,7 @@ def refocus(gist: Gist) -> None:
     if head == "origin" and focus.head not in ("host", "domain", "ip"):
         head = "url"
     if head and not (head == "host" and focus.head in ("domain", "ip", "url")):
-        gist.focus = replace(focus, head=head, span=focus.span | {head})
+        gist.focus, gist.restated = focus.on(head), None
         gist.said[head] = gist.said.get(head, "")
 
 
@@ -78,13 +79,14 @@ def _parts(subject: Subject, gist: Gist, said: set[str], example: str) -> Iterat
     """How much of a path, URL or class name is wanted."""
     without, telling = gist.without, not _PLACEHOLDER.fullmatch(example)
     if subject.kind == "registry" and not without & {"hive", *_HIVES}:
-        named = (gist.said.keys() - gist.hinted) & _HIVES
         if re.match(r"(?i)HK(?!EY)", example):
             yield "short_hive"
         elif example.upper().startswith("HKEY") or {"including", "hive"} <= said:
             yield "hive"
-        elif not (telling or named) and ("full" in said or said & _HIVES):
-            yield "short_hive" if any(len(gist.said[h]) <= 4 for h in said & _HIVES) else "hive"
+        elif "including" in said and (hives := gist.hinted & _HIVES):
+            yield "short_hive" if any(len(gist.said[hive]) <= 4 for hive in hives) else "hive"
+        elif "full" in said and not (telling or said & _HIVES):
+            yield "hive"
     if subject.kind.endswith("url") or subject.kind.startswith("server"):
         if without & {"scheme", "http"} or re.fullmatch(rf"{_HOST}(:\d+)?/\S+", example):
             yield "no_scheme"

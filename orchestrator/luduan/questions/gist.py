@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
-from luduan.questions.focus import NAMING, Focus, focus_of, is_an_order, is_chinese, stray_words
-from luduan.questions.lexicon import Group, Token
+from luduan.questions.focus import Focus, focus_of, stray_words
+from luduan.questions.lexicon import GROUPS, Group, Token
+from luduan.questions.phrases import NAMING, is_an_order, is_chinese, is_nominal, things_in
 
 _ASKING = frozenset({"what", "where", "how", "count", "who", "whether", "why"})
 _ASKING_WORDS = re.compile(r"when$|how |何时|什么|多少|多[大久长]|几")
@@ -26,6 +28,7 @@ _LABELS = {
     "name": "field header headers cookie setting username user_agent section function permission "
     "meta_data library",
 }
+_VAGUE = (None, "who", "field", "certificate", "registry", "sync_object", "resource")
 _ROLES = {"headers": "header", "dll": "library"}
 
 
@@ -42,10 +45,14 @@ class Gist:
     exhibits: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # words that may change what is asked for
     loose: list[str] = field(default_factory=list)  # those of them that stand far from it
+    passing: list[str] = field(default_factory=list)  # those that only tell of circumstances
+    verbs: list[str] = field(default_factory=list)  # unknown, and not among `unknown`
+    restated: Focus | None = None  # what an aside says is wanted: "Give the mutex name."
     example: str = ""
     zone: float | None = None
     affirm: str | None = None
-    refers_back: bool = False
+    refers_back: bool = False  # it has a pronoun, and names no exhibit
+    points_back: bool = False  # it is about a thing that the sentences before brought up
     fault: str | None = None
 
 
@@ -64,20 +71,23 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     main = _the_clause(clauses)
     tokens = _labelled([token for clause in clauses for token in clause], gist)
     later = [clause for sentence in parts.sentences[at + 1 :] for clause in sentence.clauses]
-    aside = [t for clause in (*parts.asides, *later) for t in _kept(clause, gist, aside=True)]
-    before, aside = _labelled(before, gist, strict=False), _labelled(aside, gist, strict=False)
+    asides = [_kept(clause, gist, aside=True) for clause in (*parts.asides, *later)]
+    aside = _labelled([token for clause in asides for token in clause], gist, strict=False)
+    before = _labelled(before, gist, strict=False)
+    after = clauses[clauses.index(main) + 1 :] if main else []
 
     gist.focus = focus_of([t for t in main if t in tokens])
-    if not gist.focus.head and not any(t.group is Group.THING for t in main):
-        gist.focus = gist.focus.drawing_on(tokens) or gist.focus.drawing_on(before) or gist.focus
+    if not gist.focus.head and not things_in(main):
+        drawn = gist.focus.drawing_on(tokens) or gist.focus.drawing_on(before)
+        gist.focus, gist.points_back = drawn or gist.focus, bool(drawn)
+    gist.points_back |= any(t.concept == "that" or t.text in ("its", "其", "它的") for t in main)
+    _restate(gist, [*after, *asides])
     gist.refers_back = any(t.concept in ("it", "that") for t in main) and not any(
         t.group is Group.HOLDER for t in main
     )
     gist.background = {t.concept for t in before if t.group in _CONTENT}
-    after = [t for clause in clauses[clauses.index(main) + 1 :] for t in clause] if main else []
-    gist.hinted = {
-        t.concept for t in (*after, *aside) if t.group in _CONTENT or t.concept == "including"
-    }
+    hints = (*(token for clause in after for token in clause), *aside)
+    gist.hinted = {t.concept for t in hints if t.group in _CONTENT or t.concept == "including"}
     gist.hinted |= {t.concept for t in read(parts.example) if t.group is Group.FORMAT}
     for token in (*tokens, *aside):
         if token.group in _CONTENT and token.concept not in gist.labels - {gist.focus.head}:
@@ -91,11 +101,35 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     gist.holders = gist.holders or [t.concept for t in aside if t.group is Group.HOLDER]
     for clause in clauses:
         if clause is main or clause[0].concept in ("in", "of"):
-            near, far = stray_words(clause, gist.focus)
-            gist.unknown += near + far
-            gist.loose += far
+            _note_strays(gist, clause, question)
     gist.affirm = _affirmation(main)
     return gist
+
+
+def with_focus(gist: Gist, focus: Focus) -> Gist:
+    return replace(gist, focus=focus, said=dict.fromkeys(focus.implied, "") | gist.said)
+
+
+def _restate(gist: Gist, asides: list[Clause]) -> None:
+    """An aside that is an order, or a bare noun phrase, says what sort of answer is wanted."""
+    focus = gist.focus
+    vague = focus.head in _VAGUE or GROUPS.get(focus.head or "") is Group.HOLDER
+    for clause in filter(None, asides):
+        if is_an_order(clause) or all(is_nominal(t) or t.concept == "the" for t in clause):
+            wanted = focus_of(clause)
+            if wanted.head and GROUPS.get(wanted.head) is Group.THING and vague:
+                gist.restated = gist.restated or focus.on(wanted.head, *wanted.span)
+            elif not wanted.head:
+                nouns = wanted.span & ({"name"} if focus.head else {"name", "path", "address"})
+                gist.focus = replace(gist.focus, span=gist.focus.span | nouns)
+
+
+def _note_strays(gist: Gist, clause: Clause, question: str) -> None:
+    strays = stray_words(clause, gist.focus)
+    gist.unknown += (*strays.near, *strays.narrowing, *strays.passing)
+    gist.loose += (*strays.narrowing, *strays.passing)
+    gist.passing += (word for word in strays.passing if word in question)  # not a proper name
+    gist.verbs += strays.verbs
 
 
 def _asks(token: Token) -> bool:
@@ -128,7 +162,13 @@ def _the_clause(clauses: list[Clause]) -> Clause:
 
 
 def _conjoined(clause: Clause) -> Clause:
-    """ "When" and "who" ask only where nothing else has: "what runs when it starts"."""
+    """The words "when" and "who" ask only where nothing else does."""
+    if things_in([t for t in clause if t.concept != "who"]):  # "who is the sender"
+        beside = (pair for pair in pairwise(clause) if {t.concept for t in pair} == {"who", "verb"})
+        if any(beside) and not any(t.group is Group.ACT for t in clause[-2:]):
+            clause = [
+                Token(t.text, Group.GRAMMAR, "what") if t.concept == "who" else t for t in clause
+            ]
     for index, token in enumerate(clause):
         earlier = clause[:index]
         if token.text in ("when", "who") and any(

@@ -93,7 +93,11 @@ def _concept(words: Sequence[str]) -> str | None:
     first, *rest = words
     spellings = [" ".join((stem, *rest)) for stem in _stems(first)]
     if rest:
-        spellings += (" ".join((*words[:-1], stem)) for stem in _stems(rest[-1]))
+        for stem in _stems(rest[-1]):
+            phrase = " ".join((*words[:-1], stem))
+            noun = GROUPS.get(_PHRASES.get(phrase, "")) in (Group.THING, Group.HOLDER)
+            if rest[-1].endswith("s") or not noun:  # "the packet captured" is no packet capture
+                spellings.append(phrase)
     return next((_PHRASES[phrase] for phrase in spellings if phrase in _PHRASES), None)
 
 

@@ -88,6 +88,8 @@ def targets(subject: Subject, aim: Aim, exhibits: Sequence[Exhibit]) -> list[Exh
     pool = [e for e in pool if e.type in PROGRAMS]
     if aim.holder in ("app", "apk"):
         pool = _or([e for e in pool if e.type in APPS], pool if aim.holder == "app" else [])
+    elif aim.holder == "native" and not subject.stated:
+        pool = [e for e in pool if e.type in ("apk", "elf")]
     elif aim.holder in _TYPES and aim.holder not in ("capture", "archive"):
         pool = _of_holder(aim.holder, pool)
     if aim.payload:

@@ -1,7 +1,7 @@
 """Chooses the one subject that a question asks for, or declines and names the nearest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -9,13 +9,16 @@ from luduan.case.brief import Find
 from luduan.errors import UsageError
 from luduan.questions.fitting import POSITIONS, Fit, fits
 from luduan.questions.formats import forms_for, refocus
-from luduan.questions.gist import Gist, gist_of
+from luduan.questions.gist import Gist, gist_of, with_focus
 from luduan.questions.requirement import readable, requirement
 from luduan.questions.subjects import SUBJECTS
 from luduan.questions.targets import Aim, Exhibit
 
 MAX_QUESTION = 2000  # characters
 NEAREST = 4
+
+_SURER = 6
+_NAMED = 9  # for a reading in which a word is the name of a field
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +38,15 @@ def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
         return _declined(f"the question is longer than {MAX_QUESTION:,} characters", [])
     names = {exhibit.name for exhibit in exhibits}
     readings: list[tuple[Fit, Gist]] = []
-    for eager in (True, False):
-        gist = gist_of(question, names, eager)
+    eager, plain = (gist_of(question, names, eager) for eager in (True, False))
+    for gist in (eager, plain) if eager != plain else (plain,):
         if gist.fault:
             return _declined(gist.fault, [])
         refocus(gist)
-        readings += ((fit, gist) for fit in fits(gist))
+        for bonus, variant in _variants(gist):
+            for fit in fits(variant):
+                fit.score += bonus + _NAMED * (gist is eager and bool(fit.name))
+                readings.append((fit, variant))
     readings.sort(key=lambda reading: -reading[0].score)
     sound = [reading for reading in readings if not reading[0].misfits]
     if not sound:
@@ -49,6 +55,15 @@ def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
     if (forms := forms_for(fit.subject, gist)) is None:
         return _declined("the answer cannot be given in that form", [fit.subject.kind])
     return _understood(fit, forms, exhibits, gist.affirm)
+
+
+def _variants(gist: Gist) -> Iterator[tuple[int, Gist]]:
+    """Each thing that may be what is asked for, and how much speaks for that."""
+    if gist.restated:
+        yield _SURER, with_focus(gist, gist.restated)
+    yield 0, gist
+    if gist.focus.later:
+        yield -_SURER, with_focus(gist, gist.focus.on(gist.focus.later))
 
 
 def exact(text: str, exhibits: Sequence[Exhibit]) -> Understanding:
