@@ -179,8 +179,7 @@ class Desk:
         case, self._question, self._left_open = self._question, None, None
         if case:
             await self._run.feed(case, Concluded(), self._samples)
-            if not case.ledger.unresolved():
-                self._run.publish(self._result(case))
+            self._run.publish(self._result(case))
 
     def _result(self, case: Case) -> AskResult:
         return result_of(case, {sha256: sample.path for sha256, sample in self._samples.items()})

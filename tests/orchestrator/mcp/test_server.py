@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from luduan.mcp.pages import PAGE
 from luduan_tools.catalogue import CATALOGUE, OUTSIDE
 from tests.support.command import PROGRAM, Folder
-from tests.support.programs import build_pe
+from tests.support.programs import TEXT, build_pe
 
 PDB = "C:\\build\\heron.pdb"
 STRINGS = [f"string number {number}" for number in range(400)]
@@ -44,7 +44,7 @@ def session(tmp_path):
     return lambda steps: asyncio.run(run(steps))
 
 
-def test_a_client_gets_answers_pages_advice_and_remembered_no_matches(session, tmp_path):
+def test_a_client_gets_answers_pages_advice_and_remembered_no_matches(session, tmp_path, luduan):
     async def first(call, client):
         listed = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert listed.keys() >= {"ask", *(CATALOGUE.keys() - OUTSIDE)}
@@ -80,7 +80,7 @@ def test_a_client_gets_answers_pages_advice_and_remembered_no_matches(session, t
         assert (remembered["result"], remembered["remembered_from"]) == ("no_match", earlier["run"])
 
         assert (await call("ask", find="export"))["status"] == "PARTIAL"
-        forged = base64.b64encode(build_pe(exports={"Planted": 0})).decode()
+        forged = base64.b64encode(build_pe(exports={"Planted": TEXT})).decode()
         decoded = await call("decode", sample="s1", text=forged, steps=["base64"])
         assert decoded["rows"][0]["id"] == "s2"
         read = await call("pe", sample="s2")
@@ -91,3 +91,4 @@ def test_a_client_gets_answers_pages_advice_and_remembered_no_matches(session, t
     earlier = Folder(tmp_path / "first").summary
     assert earlier["state"] == "finished"
     session(second)
+    luduan("verify", "second")

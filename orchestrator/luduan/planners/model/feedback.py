@@ -54,6 +54,10 @@ def verdict(step: Step, ids: Ids) -> Row:
     }
 
 
+def named(sample: str, ids: Ids) -> str:
+    return ids.get(sample, "a file that a program unpacked")
+
+
 def causes(result: Result) -> list[str]:
     return [shortened(cause, SHORT) for cause in result.causes[:SHOWN_CAUSES]]
 
@@ -66,7 +70,10 @@ def gap_of(gap: Gap) -> Row:
 def no_matches(case: Case, ids: Ids) -> list[str]:
     """The latest. Each says what one method did not find, and not what a file lacks."""
     missed = (s.observation for s in case.steps if s.observation.result is Outcome.NO_MATCH)
-    lines = (f"{o.operation} on {ids.get(o.sample)} in {o.scope}: {o.query}" for o in missed)
+    lines = (
+        f"{o.operation} on {named(o.sample, ids)} in {o.scope}: {o.query or 'what it looks for'}"
+        for o in missed
+    )
     return [shortened(line, SHORT) for line in dict.fromkeys(lines)][-SHOWN_NO_MATCHES:]
 
 
@@ -79,7 +86,7 @@ def untried(case: Case, tools: Iterable[str], ids: Ids) -> list[str]:
 def rows(result: Result, ids: Ids, width: int) -> Iterator[Row]:
     """All that a result holds, in rows whose strings are at most `width` long."""
     for name, value in result.facts.items():
-        yield from _fact_rows(name, value, width)
+        yield from _fact_rows(name, value, width) if value is not None else ()
     for member in result.members:
         row = {"member": member.name, "id": ids.get(member.sha256 or ""), "type": member.type}
         yield short(row | {"size": member.size, "unread": member.unread}, width)

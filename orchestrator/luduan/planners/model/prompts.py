@@ -132,7 +132,7 @@ class Transcript:
             for lead in inquiry.leads
         )
         ran = [
-            f"{seen.operation} on {toolbox.ids.get(seen.sample)}: {seen.execution}, "
+            f"{seen.operation} on {feedback.named(seen.sample, toolbox.ids)}: {seen.execution}, "
             f"{seen.coverage} coverage, {seen.information_gain}"
             for seen in (step.observation for step in done[-EARLIER_STEPS:])
         ]
