@@ -5,29 +5,15 @@ from itertools import combinations
 
 from luduan_tools.contract.findings import Basis
 from luduan_tools.emulation.agreement import Value
-from luduan_tools.emulation.record import Run, Use
+from luduan_tools.emulation.record import PREPARED, Run, Use
 
 # A program has many of these, and uses different ones on different paths.
 MANY = frozenset(
-    [
-        "output",
-        "message",
-        "file",
-        "directory",
-        "library",
-        "function",
-        "environment",
-        "decoded",
-        "field",
-        "http_header",
-        "http_method",
-        "algorithm",
-        "window",
-        "process",
-        "registry_value",
-        "interval",
-    ]
+    {"output", "message", "file", "directory", "library", "function", "environment", "decoded"}
+    | {"field", "http_header", "http_method", "algorithm", "window", "process", "registry_value"}
+    | {"interval", "setting"}
 )
+_NOBODY = ("0.0.0.0", "255.255.255.255", "::")
 
 
 @dataclass(eq=False)
@@ -40,6 +26,18 @@ class Entry:
     runs: set[Run] = field(default_factory=set)
     sites: dict[int, str] = field(default_factory=dict)  # and the API at each
     slot: str | None = None
+
+
+def without_preparations(entries: list[Entry]) -> list[Entry]:
+    """An address that is only prepared is the program's server if it has no other."""
+    prepared = [entry for entry in entries if ("role", PREPARED) in entry.use.about]
+    others = [entry for entry in entries if entry not in prepared]
+    taken = {e.use.kind for e in others if e.basis is not Basis.SEEN}
+    if "url" in taken or any(("role", "listens") in entry.use.about for entry in others):
+        return others
+    hosts = [e for e in prepared if e.use.kind == "host" and e.use.value not in _NOBODY]
+    ports = [e for e in prepared if e.use.kind == "port" and (hosts or "host" in taken)]
+    return others + [entry for entry in hosts + ports if entry.use.kind not in taken]
 
 
 def mark_parents(entries: list[Entry]) -> None:

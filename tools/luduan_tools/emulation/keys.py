@@ -22,7 +22,7 @@ _EVIDENCE = 5  # bytes that must fit a key besides those that gave it
 _MAX_PERIOD = 64
 _MAX_CANDIDATES = 160
 _STANDARD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_ALPHABET = re.compile(rb"(?<![!-~])[!-~]{64,65}(?![!-~])")
+_LONG_WORD = re.compile(rb"(?<![!-~])[!-~]{64,}")
 _TEXT = re.compile(rb"[ -~]+")
 _RC4_DROPS = (0, 256, 512, 768, 1024, 3072)
 _DELTA, _MASK = 0x9E37_79B9, 0xFFFF_FFFF
@@ -61,6 +61,11 @@ def _xor(one: bytes, other: bytes) -> bytes:
     return (_array(one[:size]) ^ _array(other[:size])).tobytes()
 
 
+def _by_character(key: bytes, plain: Plain) -> bool:
+    """Whether it is one byte, applied to each character of a wide string."""
+    return len(key) == 2 and key.count(0) == 1 and not any(plain.content[1::2])
+
+
 def _places(blob: bytes, part: bytes) -> Iterator[int]:
     at = blob.find(part)
     for _ in range(64):
@@ -76,6 +81,7 @@ class Keys:
         self.arm = bool(program.machine.convention.link)  # its constants are not whole in its code
         image = range(program.memory.start, program.memory.end)
         self._in_image = {buffer.content for buffer in buffers if buffer.address in image}
+        self._arrays = {buffer.content for buffer in buffers if buffer.bytewise}
         self.buffers = list(dict.fromkeys(buffer.content for buffer in buffers))
         self.blob = bytes(8).join(self.buffers)[: 1 << 20]
 
@@ -83,7 +89,7 @@ class Keys:
         """How this was made from bytes that the run read, if by a known method."""
         if len(set(plain.content)) < 4:
             return None
-        tests = [self._periodic, self._coded]
+        tests = [self._periodic, self._coded, self._peeled]
         # Text that was put together from what the file holds is not worth the costly tests.
         pieces = [plain.content[at : at + 8] for at in range(0, min(len(plain.content), 80) - 7, 8)]
         if not pieces or sum(piece in self.file for piece in pieces) < 0.6 * len(pieces):
@@ -102,9 +108,23 @@ class Keys:
                     stream = undo(text, blob[at : at + len(text)]).tobytes()
                     key = stream[:period]
                     recased = key in (b" ", b"\xe0") and plain.content.isalpha()
-                    if 4 * key.count(0) <= period and not recased:
-                        return self._phased(name, key, plain, at)
+                    if (4 * key.count(0) <= period or _by_character(key, plain)) and not recased:
+                        found = self._phased(name, key, plain, at)
+                        if self._is_borne_out(found, period):
+                            return found
         return None
+
+    def _is_borne_out(self, found: Decoding, period: int) -> bool:
+        """Two texts that are much alike differ by a long key, which the program does not hold."""
+        key = found.secrets[0].content
+        if period == 1 or len(found.source) >= 3 * period + _EVIDENCE:
+            return True
+        return key in self._arrays or (b"\0" not in key and key in self.file)
+
+    def _peeled(self, plain: Plain) -> Decoding | None:
+        """A compiler may take the first turn out of a loop, and work it out beforehand."""
+        content, before, after = plain
+        return self._periodic(Plain(content[1:], before + content[:1], after))
 
     def _phased(self, name: str, key: bytes, plain: Plain, at: int) -> Decoding:
         """The string may start part of the way through what was decoded, and so through the key."""
@@ -123,8 +143,9 @@ class Keys:
             t for t in turns if len(t) > 2 and t in self.file
         ]
         key = held[0] if held else key
+        key = key.strip(b"\0") if _by_character(key, plain) else key
         number = len(key) == 1 or (
-            len(key) in (2, 4, 8) and not key.isalnum() and key not in self.buffers
+            len(key) in (2, 4, 8) and not key.isalnum() and key not in self._arrays
         )
         return Decoding(name, source, (Secret("key", key, number),))
 
@@ -165,7 +186,8 @@ class Keys:
 
     @cached_property
     def _alphabets(self) -> list[bytes]:
-        found = [*_ALPHABET.findall(self.file), *self.made, *self.buffers]
+        found = [*(word[-65:] for word in _LONG_WORD.findall(self.file)), *self.made, *self.buffers]
+        found += [text[1:] for text in found if len(text) == 65]
         return [
             *dict.fromkeys(a[:64] for a in found if 64 <= len(a) <= 65 and len(set(a[:64])) == 64)
         ]

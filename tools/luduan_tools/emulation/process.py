@@ -22,7 +22,7 @@ _FILLED_STACK, _FILLED_BLOCK = 96 << 10, 4096
 
 
 def _fill(variant: int) -> bytes:
-    """Uninitialised memory: never text, and with a terminator now and then to keep strings short."""
+    """Uninitialised memory: never text, with a terminator now and then to keep strings short."""
     noise = World(Script(), variant).noise(UNINITIALISED, 30)
     bits = (byte & 0x1F or 1 if variant % 2 else byte | 0xE0 for byte in noise)
     return (bytes(bits) + bytes(2)) * (_FILLED_STACK // 32)

@@ -18,7 +18,22 @@ _WORD = re.compile(r"[!-~]+")
 _TRIM = re.compile(r"""^[\[<("']+|(?:\.{2,}|[\]>)"',;:.!])+$""")
 _JOINED = re.compile(r"([\w.-]+)[=:](?!//|\d+$)(.+)")
 # A value of any other kind could be any word, such as the "failed" of "mutex failed".
-_SHAPED = frozenset({"url", "host", "port", "email", "wallet", "url_path", "registry", "version"})
+_SHAPED = frozenset(
+    [
+        "url",
+        "host",
+        "port",
+        "email",
+        "wallet",
+        "url_path",
+        "version",
+        "phone",
+        "interval",
+        "iterations",
+    ]
+)
+_SPACED = frozenset({"user_agent", "command", "file", "directory", "service", "setting"})
+_ALGORITHM = re.compile(r"(?i)(?<![a-z])(aes|rc4|xor|des|hmac|x?tea|chacha20)")
 _IDENTIFIER = re.compile(r"(?=.*[A-Za-z])(?=.*(?:[\d_\\]|[a-z][A-Z]))(?!0x).{4,}")
 
 
@@ -26,7 +41,7 @@ def read(use: Use, stands_alone: StandsAlone) -> Iterator[Use]:
     """The values of reportable kinds that a use amounts to."""
     about = dict(use.about)
     if use.kind == LABELLED:
-        yield from _under(use, about["label"], use.value)
+        yield from _setting(use, about["label"], use.value)
     elif use.kind == RETURNED:
         method = re.sub(r"^Java_.*_(?!1)", "", use.api.partition("__")[0]).replace("_1", "_")
         yield from _under(use, method, use.value)
@@ -43,10 +58,21 @@ def _as(use: Use, kind: str, value: str, **about: str) -> Use:
     return use._replace(kind=kind, value=value, about=tuple(about.items()))
 
 
+def _setting(use: Use, label: str, value: str) -> Iterator[Use]:
+    """A value under a label of one word is a setting, if it is nothing more particular."""
+    found = list(_under(use, label, value))
+    name = re.fullmatch(r"\W*(\w[\w.-]+)\W*", label)
+    yield from found or ([_as(use, "setting", value, label=name[1])] if name else [])
+
+
 def _under(use: Use, label: str, value: str) -> Iterator[Use]:
     label = label.strip(" :=：")
     if HOLE not in value:
-        yield from (_as(use, kind, part, label=label) for kind, part in meanings(label, value))
+        for kind, part in meanings(label, value):
+            named = _ALGORITHM.search(label) if kind in ("key", "iv") else None
+            yield _as(
+                use, kind, part, label=label, **({"algorithm": named[1].lower()} if named else {})
+            )
         return
     kinds = kinds_for(label)
     host, colon, port = value.rpartition(":")
@@ -97,28 +123,34 @@ def _sent(use: Use, about: dict[str, str]) -> Iterator[Use]:
 def _prose(use: Use, stands_alone: StandsAlone) -> Iterator[Use]:
     """Each word of a line, under the words between it and the value before it."""
     text, start = use.value, 0
-    if text.startswith(("{", "<")) or re.search(r"=[^=]*[;&|]\w+=", text):
+    if text.startswith(('{"', "<")) or re.search(r"=[^=]*[;&|]\w+=", text):
         for label, value in pairs(text):
-            yield from _under(use, label, value)
+            yield from _setting(use, label, value)
         return
     for word in _WORD.finditer(text):
         label, value = text[start : word.start()], _TRIM.sub("", word[0])
         if joined := _JOINED.fullmatch(value):
             label, value = label + joined[1], joined[2].strip("\"'")
-        if "/" in value and "://" not in value and not joined and "." in value.partition("/")[0]:
+        if "://" not in value and not joined and "." in value.partition("/")[0]:
             value = value.partition("/")[0]
         assigned = bool(joined) and "=" in word[0]
-        for found in _under(use, label, value):
-            certain = found.kind in _SHAPED or HOLE in value or assigned or stands_alone(value)
-            # "user agent Mozilla/5.0 (X11)" goes on past the word.
-            whole = (
-                found.kind in _SHAPED or not text[word.end() :].strip() or found.kind not in _SPACED
-            )
-            if whole and (certain or _IDENTIFIER.fullmatch(value)):
+        named = assigned or label.rstrip().endswith((":", "="))
+        for found in (_setting if named else _under)(use, label, value):
+            if found.kind not in _SHAPED and HOLE not in value:
+                found = _delimited(
+                    found, text[text.find(value, word.start()) :], assigned, stands_alone
+                )
+            if found.value:
                 yield found
                 start = word.end()
-            elif not whole and stands_alone(rest := text[word.end() - len(word[0]) :].strip()):
-                yield found._replace(value=rest)
 
 
-_SPACED = frozenset({"user_agent", "command", "file", "directory", "service"})
+def _delimited(found: Use, rest: str, assigned: bool, stands_alone: StandsAlone) -> Use:
+    """A value of no fixed shape, which starts the rest of the line; it is empty if in doubt."""
+    ends = [match.start() for match in re.finditer(r"[ ,;)\]\"']|$", rest)][:12]
+    if text := next((rest[:end] for end in reversed(ends) if stands_alone(rest[:end])), None):
+        return found._replace(value=text)
+    # "user agent Mozilla/5.0 (X11)" goes on past the word.
+    whole = found.kind not in _SPACED or len(rest) <= len(found.value) + 1
+    certain = whole and (assigned or _IDENTIFIER.fullmatch(found.value))
+    return found if certain else found._replace(value="")

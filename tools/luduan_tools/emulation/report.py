@@ -9,8 +9,15 @@ from itertools import pairwise
 from luduan_tools.contract.findings import Basis, Finding, Location
 from luduan_tools.emulation.agreement import Attribution, Value, values_of
 from luduan_tools.emulation.call import to_bytes
-from luduan_tools.emulation.entries import MANY, Entry, assign_slots, mark_parents
+from luduan_tools.emulation.entries import (
+    MANY,
+    Entry,
+    assign_slots,
+    mark_parents,
+    without_preparations,
+)
 from luduan_tools.emulation.explore import Trial
+from luduan_tools.emulation.keys import SEARCHED
 from luduan_tools.emulation.provenance import (
     Origin,
     Provenance,
@@ -49,7 +56,7 @@ class Report:
                 self._runs_with.setdefault(use, []).append(run)
 
     def findings(self) -> list[Finding]:
-        entries = self._entries()
+        entries = without_preparations(self._entries())
         mark_parents(entries)
         assign_slots(entries)
         # Chains and attributions cost runs, so the kinds that are asked about most come first.
@@ -61,6 +68,9 @@ class Report:
         claimed = {
             (finding.kind, finding.value) for finding in found if finding.basis is Basis.USED
         }
+        # A decoded setting speaks for its kind only where nothing else does.
+        kinds = {finding.kind for finding in found if finding.basis is not Basis.SEEN}
+        decoded = [f for f in decoded if f.kind == "decoded" or f.kind not in kinds]
         extra = [f for f in (*self._secrets.values(), *decoded) if (f.kind, f.value) not in claimed]
         return found + extra
 
@@ -76,7 +86,12 @@ class Report:
             for value in values_of(self.runner, trial):
                 runs = {run for _, use in value.sightings for run in self._runs_with[use]}
                 for use, basis in self._readings(value):
-                    key = use.kind, use.value, basis, tuple(p for p in use.about if p[0] != "label")
+                    key = (
+                        use.kind,
+                        use.value,
+                        basis,
+                        tuple(p for p in use.about if p[0] != "label" or use.kind == "setting"),
+                    )
                     entry = entries.setdefault(key, Entry(use, basis, value))
                     if "label" in dict(entry.use.about) and "label" not in dict(use.about):
                         entry.use, entry.value = use, value  # an API says more than a label does
@@ -109,7 +124,8 @@ class Report:
 
     def _stands_alone(self, value: Value, word: str) -> bool:
         content = to_bytes(word)
-        if b"\0" + content + b"\0" in self.program.data and not word.isalpha():
+        whole = re.escape(content) + rb"\0(?<![ -~].{%d})" % (len(content) + 1)
+        if re.compile(whole, re.DOTALL).search(self.program.data, 0, SEARCHED):
             return True
         provenance = self._provenance(value)
         return bool(provenance) and any(made.content == content for made in provenance.made)  # type: ignore[union-attr]

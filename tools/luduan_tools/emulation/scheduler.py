@@ -55,7 +55,7 @@ class Scheduler:
         thread.awaits = None
         pc = thread.pc or self._resume(thread, None)
         end, progress = machine.steps + _TURN, 0
-        while pc and machine.steps < end:
+        while pc and (machine.steps < end or machine.stepping):
             stop = machine.run(pc)
             if isinstance(stop, int):
                 pc = self._call(thread, stop) if stop in self.program.stubs else stop

@@ -13,6 +13,7 @@ from luduan_tools.programs.pe.layout import Directory, Pe
 
 _PROCESS_ATTACH = 1
 _PT_TLS = 7
+_CANARY = 0x8D9E_AFB0_C1D2_E3F4
 _MAX_THREAD_DATA = 1 << 20
 
 
@@ -120,12 +121,16 @@ def _linux(call: Call, elf: Elf) -> None:
     block = pointer + aligned(16, alignment) if after else pointer - len(variables)
     memory.write(block, variables)
     memory.put(pointer, pointer)
+    if not after:
+        memory.put(pointer + 5 * call.word, _CANARY)
     process.values["thread block"] = block
     set_thread_pointer(process.machine, pointer, windows=False)
     cells = process.program.data_symbols
     for name, cell in cells.items():
         if name in ("stdin", "stdout", "stderr"):
             memory.put(cell, process.handle())
+        elif name == "__stack_chk_guard":
+            memory.put(cell, _CANARY)
         elif "environ" in name:
             memory.put(cell, environment.initial_environment(call))
         elif name.startswith(("__progname", "program_invocation")):

@@ -28,7 +28,8 @@ def scripts_for(
     constant = min(lefts if len(lefts) == 1 else rights)
     varying = [(run, probe.right if len(lefts) == 1 else probe.left) for run, probe in seen]
     branch = seen[0][1].branch
-    switch = any(machine.block_at(at).dispatches for at in (branch.target, branch.following))
+    sides = () if branch.selects else (branch.target, branch.following)
+    switch = any(machine.block_at(at).dispatches for at in sides)
     # A loop that compares unknown text with a word is followed letter by letter. Others are not.
     spelling = (
         branch.equality and 0x20 <= constant < 0x7F and not branch.right.lstrip("#")[0].isdigit()

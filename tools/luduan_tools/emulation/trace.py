@@ -34,6 +34,7 @@ class Buffer(NamedTuple):
 
     address: int
     content: bytes
+    bytewise: bool = False
 
 
 class Trace(NamedTuple):
@@ -61,7 +62,7 @@ class Tracer:
         self._back = 0
         self._slot = 0  # tells apart the accesses of each instruction
         self._accesses = 0
-        self._streams: dict[int, tuple[int, bytearray]] = {}
+        self._streams: dict[int, tuple[int, bytearray, int]] = {}
         self._read: dict[int, bytes] = {}
         self._first: dict[int, bytes] = {}  # the same for the whole run
         self._written: dict[int, int] = {}
@@ -131,19 +132,19 @@ class Tracer:
             return
         self._read.setdefault(address, content)
         self._first.setdefault(address, content)
-        start, stream = self._streams.get(self._slot) or (0, bytearray())
+        start, stream, _unit = self._streams.get(self._slot) or (0, bytearray(), size)
         if address == start + len(stream):
             stream += content
         elif address + size == start:
-            self._streams[self._slot] = address, bytearray(content) + stream[:4096]
+            self._streams[self._slot] = address, bytearray(content) + stream[:4096], size
         elif address != start + len(stream) - size:
             if len(stream) > size:
-                self._keep(start, stream)
-            self._streams[self._slot] = address, bytearray(content)
+                self._keep(start, stream, size == 1)
+            self._streams[self._slot] = address, bytearray(content), size
 
-    def _keep(self, address: int, content: bytes | bytearray) -> None:
-        if len(content) >= _SHORTEST:
-            self._found[Buffer(address, bytes(content))] = None
+    def _keep(self, address: int, content: bytes | bytearray, bytewise: bool = False) -> None:
+        if len(content) >= _SHORTEST - bytewise:
+            self._found[Buffer(address, bytes(content), bytewise)] = None
 
     def _join(self, pieces: dict[int, bytes]) -> None:
         start, joined = 0, bytearray()
@@ -190,7 +191,7 @@ class Tracer:
                 self.made[found[0]] = Made(self._calls[-1][0], start + begin, found[0], *around)
 
     def buffers(self) -> list[Buffer]:
-        for start, stream in self._streams.values():
-            self._keep(start, stream)
+        for start, stream, size in self._streams.values():
+            self._keep(start, stream, size == 1)
         self._join(self._first)
         return list(self._found)

@@ -31,9 +31,10 @@ _PHRASES = _phrases()
 _FILLER, _INFORMATIONAL, _EXCLUDED = (
     frozenset(map(_words, _DATA[name].split())) for name in ("filler", "informational", "excluded")
 )
+_REMARKS = frozenset(_DATA["remarks"].split())
 _SHAPES = {kind: re.compile(shape) for kind, shape in _DATA["shapes"].items()}
 _ANY_SHAPE = re.compile(r"\S(?:.*\S)?")
-_PLACES = frozenset({"url", "host", "port", "email", "url_path"})
+_PLACES = frozenset({"url", "host", "port", "email", "url_path", "version"})
 
 _ENDPOINT = re.compile(r"([^\s:]+):(\d{1,5})")
 _FIELDS = re.compile(r"[\r\n\0;|；]+|(?:, ?|，| +)(?=[A-Za-z_][\w.-]*=|[\u3400-\u9fff]+[=：])")
@@ -55,6 +56,8 @@ def kinds_for(label: str) -> list[str]:
 
 def kind_of(label: str, value: str) -> str | None:
     """The kind that `label` gives a value of this shape, if any."""
+    if value.lower() in _REMARKS:
+        return None
     fitting = (kind for kind in kinds_for(label) if _SHAPES.get(kind, _ANY_SHAPE).fullmatch(value))
     return next(fitting, None)
 

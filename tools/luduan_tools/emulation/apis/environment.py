@@ -45,7 +45,7 @@ class Variables(dict[str, str]):
 
 def arguments(process: Process) -> list[str]:
     world = process.world
-    count = world.given(COMMAND_LINE, _ARGUMENTS[world.variant(COMMAND_LINE)], 1, 16, "count")
+    count = world.given(COMMAND_LINE, _ARGUMENTS[world.variant(COMMAND_LINE)], 1, 128, "count")
     return [own_path(process), *(world.text(COMMAND_LINE, str(n)) for n in range(1, count))]
 
 
@@ -141,6 +141,8 @@ def command_tail(c: Call) -> int:
 def split_command(c: Call, line: int, count: int) -> int:
     words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', c.text(line))]
     c.memory.put(count, len(words), 4)
+    if words[:1] != [own_path(c.process)]:
+        c.use_text("command", line)
     return vector(c, words)
 
 

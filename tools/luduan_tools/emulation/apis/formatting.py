@@ -8,6 +8,7 @@ from luduan_tools.emulation.apis.files import CONSOLE, stream_of
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes, to_text
 from luduan_tools.emulation.cpu.memory import MAX_STRING
+from luduan_tools.emulation.process import Exit
 from luduan_tools.emulation.record import LABELLED
 
 MODELS = Models()
@@ -24,7 +25,9 @@ _LAYOUTS = {
     "vprintf ^vwprintf": "format list",
     "__printf_chk syslog": "_ format ...",
     "__vprintf_chk vsyslog": "_ format list",
-    "__syslog_chk __android_log_print error": "_ _ format ...",
+    "__syslog_chk __android_log_print": "_ _ format ...",
+    "error": "status _ format ...",
+    "error_at_line": "status _ _ _ format ...",
     "__android_log_vprint": "_ _ format list",
     "fprintf dprintf ^fwprintf fprintf_s": "stream format ...",
     "vfprintf vdprintf ^vfwprintf": "stream format list",
@@ -80,6 +83,8 @@ def _printer(layout: str) -> Callable[[Call], int]:
         else:
             own_line = "\n" * bool(re.search("log|warn|error", c.name))
             stream_of(c, given.get("stream", CONSOLE)).write(c, to_bytes(text + own_line))
+        if signed(given.get("status", 0)):
+            raise Exit
         return len(to_bytes(text))
 
     return printf

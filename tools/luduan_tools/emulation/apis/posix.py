@@ -1,10 +1,14 @@
 """POSIX calls that need more than a line of `posix.txt`."""
 
 from luduan_tools.emulation.apis.files import own_path
-from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import Call, to_bytes
+from luduan_tools.emulation.apis.models import Models, Result
+from luduan_tools.emulation.apis.runtime import each
+from luduan_tools.emulation.call import U32, Call, to_bytes
+from luduan_tools.emulation.cpu.memory import PAGE
 
 MODELS = Models()
+
+_SIGALRM = 14
 
 
 def _run(c: Call, path: int, arguments: list[int]) -> int:
@@ -60,6 +64,35 @@ def account(c: Call) -> int:
     name, home = (c.new_text(c.world.text("the user's account", part)) for part in ("name", "home"))
     ids = c.world.binary("the user's account", 8)
     return c.process.store(c.memory.pack([name, name]) + ids + c.memory.pack([name, home, home]))
+
+
+@MODELS.add("sysconf")
+def sysconf(c: Call, name: U32) -> int:
+    if name in (30, 39):  # _SC_PAGESIZE in glibc and in Android
+        return PAGE
+    return c.world.number("the computer's hardware", 1, 1024, str(name))
+
+
+@MODELS.add("signal sysv_signal bsd_signal")
+@MODELS.add("sigaction")
+def on_signal(c: Call, number: U32, handler: int) -> int:
+    if "sigaction" in c.name and handler:
+        handler = c.memory.number(handler + 8 * (c.process.program.android and c.word == 8))
+    c.process.values["signal", number] = handler
+    return 0
+
+
+@MODELS.add("raise")
+@MODELS.add("alarm", "_")
+def send_signal(c: Call, number: U32) -> Result:
+    handler = c.process.values.get(("signal", number or _SIGALRM), 0)
+    if not c.memory.is_code(handler):
+        return 0
+    if number:
+        return each([handler], number)
+    if not c.process.ordinal("alarms"):
+        c.process.spawn(each([handler], _SIGALRM))
+    return 0
 
 
 @MODELS.add("tls_get_addr")

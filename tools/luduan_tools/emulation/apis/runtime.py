@@ -12,6 +12,7 @@ from luduan_tools.emulation.process import Exit, Invoke, Routine, Thread, Wait, 
 MODELS = Models()
 
 _MAX_SORTED = 256
+_MAX_TURNS = 100  # that other threads get while one waits for a signal
 _INFINITE, _WAIT_TIMEOUT = 0xFFFF_FFFF, 0x102
 
 
@@ -97,14 +98,25 @@ def create_thread(c: Call, function: int, argument: int) -> int:
 
 
 @MODELS.add("WaitForSingleObject WaitForSingleObjectEx")
-@MODELS.add("pthread_join thrd_join", "handle")
+@MODELS.add("pthread_join thrd_join sem_wait", "handle")
 def wait_for(c: Call, handle: int, timeout: U32) -> Routine:
     if thread := c.process.find(handle, Thread):
         yield Wait(thread)
         return 0
+    for _ in range(_MAX_TURNS if timeout == _INFINITE or not c.windows else 0):
+        alone = sum(not thread.done for thread in c.process.threads) == 1
+        if alone or ("signalled", handle) in c.process.values:
+            break
+        yield Wait()
     timed_out = timeout != _INFINITE and c.windows and c.choose()
     yield from pause(c, timeout * timed_out)
     return _WAIT_TIMEOUT * timed_out
+
+
+@MODELS.add("SetEvent ReleaseSemaphore sem_post")
+def signal(c: Call, handle: int) -> int:
+    c.process.values["signalled", handle] = 1
+    return c.windows
 
 
 @MODELS.add("WaitForMultipleObjects WaitForMultipleObjectsEx")

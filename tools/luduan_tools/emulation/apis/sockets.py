@@ -6,6 +6,7 @@ import re
 from luduan_tools.emulation.apis.files import Stream, stream_of
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call
+from luduan_tools.emulation.record import PREPARED
 from luduan_tools.emulation.world import NETWORK
 
 MODELS = Models()
@@ -64,7 +65,13 @@ def _address_of(c: Call, name: str) -> bytes:
     return address
 
 
-@MODELS.add("htons ntohs")
+@MODELS.add("htons")
+def network_port(c: Call, value: int) -> int:
+    c.use("port", str(value & 0xFFFF), role=PREPARED)
+    return swap_short(c, value)
+
+
+@MODELS.add("ntohs")
 def swap_short(c: Call, value: int) -> int:
     return int.from_bytes((value & 0xFFFF).to_bytes(2, "little"), "big")
 
@@ -75,7 +82,7 @@ def swap_long(c: Call, value: U32) -> int:
 
 
 def _numeric(c: Call, text: int) -> bytes | None:
-    name = c.text(text)
+    name = c.use_text("host", text, role=PREPARED)
     if c.world.source_in(name):
         return _address_of(c, name)
     if address := _parsed(name):
@@ -229,6 +236,27 @@ def poll(c: Call, entries: int, count: U32) -> int:
 def bind(c: Call, _: int, place: int) -> int:
     if (endpoint := _endpoint(c, place)) and endpoint[1]:
         c.use("port", str(endpoint[1]), role="listens")
+    return 0
+
+
+@MODELS.add("getnameinfo ^GetNameInfoW", "place _ out _ service")
+@MODELS.add("WSAAddressToString*", "place _ _ out")
+def describe_address(c: Call, place: int, out: int, service: int) -> int:
+    host, port = _endpoint(c, place) or ("", 0)
+    c.use("host", host, role=PREPARED)
+    c.use("port", str(port or ""), role=PREPARED)
+    c.put_text(out, f"{host}:{port}" if port and c.name.startswith("WSA") else host)
+    c.put_text(service, str(port))
+    return 0
+
+
+@MODELS.add("WSAStringToAddress*", "text _ _ out")
+def parse_address(c: Call, text: int, out: int) -> int:
+    host, _, port = c.text(text).partition(":")
+    c.use("host", host, role=PREPARED)
+    c.use("port", port, role=PREPARED)
+    number = int(port) & 0xFFFF if port.isdecimal() and len(port) < 6 else 0
+    c.write(out, b"\2\0" + number.to_bytes(2, "big") + _address_of(c, host)[:4] + bytes(8))
     return 0
 
 

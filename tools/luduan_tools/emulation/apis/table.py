@@ -66,10 +66,6 @@ class Api(NamedTuple):
     stack_words: int | None  # what it takes off the stack on 32-bit Windows, if known
     is_method: bool = False
 
-    @property
-    def known(self) -> bool:
-        return bool(self.signature or self.model)
-
     def perform(self, call: Call) -> Result:
         call.process.machine.steps += 15
         if self.is_method and call.windows and call.word == 4:

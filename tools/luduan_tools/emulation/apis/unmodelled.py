@@ -32,6 +32,9 @@ def unmodelled(call: Call, count: int | None) -> int:
             length = max(1, _MAY_FILL - len(held.lstrip(b"\0")) - 1)
             noise = world.noise(source, length)
             memory.write(value, bytes(a ^ (b & 14 | 1) for a, b in zip(held, noise, strict=False)))
+    cpu = process.machine.convention  # a real number would be returned in a register of its own
+    real = int.from_bytes(world.noise(source, 8), "little")
+    process.machine.uc.reg_write(cpu.registers["d0" if cpu.link else "xmm0"], real)
     result = process.unknown(source, f"{call.site:#x}")
     return 0 if call.choose() else result
 

@@ -136,6 +136,13 @@ def crack_url(c: Call, url: int, length: I32, parts: int) -> int:
     return 1
 
 
+@MODELS.add("InternetCanonicalizeUrl* UrlCanonicalize* UrlEscape*")
+def tidy_url(c: Call, url: int, out: int, size: int) -> int:
+    text = c.use_text("url", url).replace(" ", "%20")
+    c.memory.put(size, c.put_text(out, text, c.memory.number(size, 4)), 4)
+    return c.name.startswith("Internet")
+
+
 @MODELS.add("curl_easy_setopt")
 def curl_option(c: Call, handle: int, option: U32, value: int) -> int:
     c.process.values[handle, option] = value

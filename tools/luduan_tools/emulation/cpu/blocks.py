@@ -1,7 +1,7 @@
 """What the emulator needs to know of a basic block: how it ends, and what its branch compares."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ Register = Callable[[int], int]
 WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "ymmword": 32}
 _MEMORY = re.compile(r"(?:(\w+) ptr )?(?:[cdes]s:)?\[(.+)\]")
 _TERM = re.compile(r"(- )?(\w+)(?:\*(\d))?")
-_EQUALITY = frozenset({"je", "jne", "b.eq", "b.ne", "cbz", "cbnz"})
-_KEEPS_FLAGS = ("mov", "lea", "nop", "push", "pop", "ld", "st", "adr", "set", "cset")
+_EQUALITY = re.compile(r"^(?:(?:j|cmov|set)n?e|b\.eq|b\.ne|cbn?z)$")
+_KEEPS_FLAGS = ("mov", "lea", "nop", "push", "pop", "ld", "st", "adr", "set", "cmov", "cs")
+_SELECTS = ("cmov", "set", "sbb", "adc", "csel", "cset", "csin", "cinc", "csneg", "ccmp")
 _SUBTRACTS = frozenset({"sub", "dec", "subs"})
 # They read the machine, so unicorn's answers would differ from run to run or pass for known.
 _READS_MACHINE = frozenset({"rdtsc", "rdtscp", "rdrand", "rdseed", "cpuid", "xgetbv"})
@@ -33,11 +34,17 @@ class Branch(NamedTuple):
     compared_at: int  # where the comparison ends
     equality: bool
 
+    @property
+    def selects(self) -> bool:
+        """Whether it is a conditional move or the like, whose two sides are not places."""
+        return self.target < 0
+
 
 @dataclass(frozen=True, slots=True)
 class Block:
     instructions: list[Instruction]
     branch: Branch | None
+    selects: tuple[tuple[int, Branch], ...] = ()  # each after so many instructions from the last
 
     @property
     def calls(self) -> bool:
@@ -82,39 +89,62 @@ def decode(convention: Convention, memory: Memory, address: int, size: int) -> B
     code = memory.read(address, size + extra)
     end = address + max(size, 1)
     listing = [row for row in convention.decoder.disasm_lite(code, address) if row[0] < end]
-    return Block(listing, _branch(listing) if listing else None)
+    branch = _branch(listing) if listing else None
+    return Block(listing, branch, tuple(_selects(listing, bool(branch))))
+
+
+def _selects(listing: list[Instruction], ends_in_branch: bool) -> Iterator[tuple[int, Branch]]:
+    """Comparisons whose flags go to something other than a branch that can be probed."""
+    done = 0
+    for index, (*_, name, operands) in enumerate(listing[: len(listing) - ends_in_branch]):
+        if name.startswith(_SELECTS) or _is_conditional(name):
+            at = _flag_setter(listing[:index])
+            if at >= done and (compared := _compared(listing[at])):
+                end = sum(listing[at][:2])
+                equality = bool(_EQUALITY.search(name) or operands.endswith(("eq", "ne")))
+                yield at + 1 - done, Branch(end, -1, -2, *compared, end, equality)
+                done = at + 1
+
+
+def _is_conditional(name: str) -> bool:
+    return name.startswith("b.") or (name[0] == "j" and name != "jmp")
 
 
 def _branch(listing: list[Instruction]) -> Branch | None:
     address, size, name, operands = listing[-1]
     if name in ("cbz", "cbnz"):
-        compared: tuple[str, str, int] | None = (operands.partition(",")[0], "0", address)
-    elif name.startswith("b.") or (name[0] == "j" and name != "jmp"):
-        compared = _compared(listing[:-1])
-    else:
+        compared: tuple[str, str] | None = (operands.partition(",")[0], "0")
+        end = address
+    elif not _is_conditional(name):
         return None
+    elif (at := _flag_setter(listing[:-1])) < 0:
+        compared, end = ("", ""), 0
+    else:
+        compared, end = _compared(listing[at]), sum(listing[at][:2])
+        later = (
+            row for row in listing[at + 1 : -1] if not row[2].startswith(("st", "push", "nop"))
+        )
+        overwritten = {_family(row[3].partition(",")[0]) for row in later}
+        if overwritten.intersection(map(_family, re.findall(r"\w+", listing[at][3]))):
+            return None
     if compared is None:
         return None
     target = int(operands.rpartition(" ")[2].lstrip("#"), 0)
-    return Branch(address, target, address + size, *compared, name in _EQUALITY)
+    return Branch(address, target, address + size, *compared, end, bool(_EQUALITY.search(name)))
 
 
-def _compared(listing: list[Instruction]) -> tuple[str, str, int] | None:
-    overwritten = []
-    for address, size, name, operands in reversed(listing):
-        left, _, right = operands.partition(", ")
-        if name.startswith(_KEEPS_FLAGS):
-            if not name.startswith(("st", "push", "nop")):
-                overwritten.append(_family(left))
-            continue
-        if any(_family(part) in overwritten for part in re.findall(r"\w+", operands)):
-            return None
-        if name == "cmp" and "," not in right:
-            return left, right, address + size
-        if name in _SUBTRACTS or (name == "test" and left == right):
-            return left, "0", address + size
-        return None
-    return "", "", 0
+def _flag_setter(listing: list[Instruction]) -> int:
+    """The index of the last instruction that may change the flags, or -1."""
+    indexes = reversed(range(len(listing)))
+    return next((n for n in indexes if not listing[n][2].startswith(_KEEPS_FLAGS)), -1)
+
+
+def _compared(instruction: Instruction) -> tuple[str, str] | None:
+    name, operands = instruction[2:]
+    left, _, right = operands.partition(", ")
+    if name == "cmp" and "," not in right:
+        return left, right
+    return (left, "0") if name in _SUBTRACTS or (name == "test" and left == right) else None
 
 
 def _family(register: str) -> str:

@@ -21,7 +21,7 @@ SLICE = 10_000  # instructions
 _HOT = 1_500  # visits after which a block runs unwatched, 50 times as fast
 _MAX_UNWATCHED = 48  # ranges
 _PROBED, _WATCHED = 3, 40  # visits to a branch whose operands are recorded
-_MAX_SPECIAL = 2_000
+_MAX_SPECIAL = 1_000
 _CODE_CACHE = 16 << 20  # unicorn's default of 1 GiB is more than the sandbox allows
 
 _FAULTS = {
@@ -32,6 +32,8 @@ _FAULTS = {
     codes.UC_ERR_FETCH_PROT: "it jumped to memory that is not code",
     codes.UC_ERR_INSN_INVALID: "it met an instruction that the emulator lacks",
 }
+# On x86 and on ARM64: the register, its zero flag, and its carry and sign flags.
+_FLAGS = (("eflags", 0x40, 0x81), ("nzcv", 1 << 30, 0b1010 << 28))
 
 Visit = tuple[int, int]  # a branch's address, and how many times it has been met
 
@@ -73,6 +75,8 @@ class Machine:
         self._latest: Probe | None = None
         self._stop: int | Instruction | Interrupt | None = None
         self._midway = False
+        self._selects: tuple[tuple[int, Branch], ...] = ()
+        self._skip = 0  # a block that is only the rest of one already counted
         self._cell = ctypes.c_uint64()
         self._at_cell = ctypes.byref(self._cell)
         self._stubs = range(self.memory.stubs, self.memory.stubs + STUB_SIZE * STUBS)
@@ -110,6 +114,7 @@ class Machine:
         self.steps += 300 + memory.reset() // 2048
         self.visits, self.probes, self._midway = {}, {}, False
         self._pending = self._latest = None
+        self._selects = ()
 
     def run(self, pc: int) -> int | Instruction | Interrupt | None:
         """Go on from `pc`, up to an address to go on from or call, or to something to emulate.
@@ -119,21 +124,59 @@ class Machine:
         if self.observer:
             self.observer.between_slices(self._midway)
         self._stop = None
-        try:
-            self.uc.emu_start(pc, 0, 0, SLICE)
-        except UcError as error:
-            if self._stop is None:
-                raise Fault(_FAULTS.get(error.errno, "the processor raised an exception")) from None
+        selects, self._selects = self._selects, ()
+        for count, select in selects:  # a block is stepped through, to see what these compare
+            self._skip = pc
+            self._start(pc, count)
+            if self._stop is not None:
+                return self._stop
+            self._skip = pc = select.address
+            self._select(select)
+        self._start(pc, SLICE)
         if self._stop is not None:
             # The count is lost at a stop, so unwatched code is charged for half a slice.
-            self.steps += 12 + (SLICE // 100 if self._unwatched else 0)
+            self.steps += 12 + (self._slice_cost // 2 if self._unwatched else 0)
             return self._stop
         if not self.get(self.convention.pc):
             raise Fault("it called a null pointer")
-        self.steps += SLICE // 50
+        self.steps += self._slice_cost
         self._midway = True
         self._unwatch_hot_code()
         return None
+
+    @property
+    def stepping(self) -> bool:
+        """Whether it stopped only to go through a block in pieces."""
+        return bool(self._selects)
+
+    @property
+    def _slice_cost(self) -> int:
+        """Unicorn looks through every hook on code at each instruction."""
+        return SLICE // 50 * (10 + len(self._special)) // 10
+
+    def _start(self, pc: int, count: int) -> None:
+        try:
+            self.uc.emu_start(pc, 0, 0, count)
+        except UcError as error:
+            if self._stop is None:
+                raise Fault(_FAULTS.get(error.errno, "the processor raised an exception")) from None
+        finally:
+            self._skip = 0
+
+    def _select(self, select: Branch) -> None:
+        visit = select.address, self.visits[self.last]
+        self.steps += 15
+        context = select.compared_at, self.convention, self.memory, self.get
+        left, right = operand(select.left, *context), operand(select.right, *context)
+        if visit in self.forced:
+            name, zero, order = _FLAGS[bool(self.convention.link)]
+            flags = self.convention.registers[name]
+            self.set(flags, self.get(flags) ^ (zero if select.equality else order))
+        elif left is not None and right is not None:
+            holds = left == right if select.equality else left < right
+            self.probes[visit] = Probe(
+                select, left, right, select.target if holds else select.following
+            )
 
     def block_at(self, address: int) -> Block:
         """The start of a block that may never have been run."""
@@ -149,6 +192,9 @@ class Machine:
         self.uc.emu_stop()
 
     def _on_block(self, _: Uc, address: int, size: int, __: None) -> None:
+        if address == self._skip:
+            self._skip = 0
+            return
         if self._pending and self._probe(address):
             return
         if address in self._stubs:
@@ -172,6 +218,9 @@ class Machine:
                 self._pending = branch, count
             if self.observer:
                 self.observer.enter(address, block)
+            if block.selects and count <= _PROBED:
+                self._selects = block.selects
+                self._halt(address)
         self._midway = False
         self.visits[address] = count
         self.last = address
