@@ -6,7 +6,7 @@ from functools import partial
 
 from luduan_tools.android.apk import Apk, open_apk
 from luduan_tools.android.damage import DAMAGE, cause_of
-from luduan_tools.android.dex.file import Dex, dex_files, dotted
+from luduan_tools.android.dex.file import Dex, dex_files
 from luduan_tools.android.dex.sweep import Sweep, sweep
 from luduan_tools.android.ownership import Ownership
 from luduan_tools.contract.findings import NotApplicable, Skipped
@@ -36,7 +36,9 @@ class Code:
         if not (self.files or self.gaps):
             yield NotApplicable("the sample has no Dalvik code")
 
-    def sweeps(self, wanted: Callable[[str], bool]) -> Iterator[tuple[str | None, Sweep] | Skipped]:
+    def sweeps(
+        self, wanted: Callable[[str], bool] | None
+    ) -> Iterator[tuple[str | None, Sweep] | Skipped]:
         """The instructions of the wanted classes, a file at a time."""
         for member, dex in self.files:
             swept = sweep(dex, wanted)
@@ -72,7 +74,6 @@ def unreadable(member: str | None, swept: Sweep) -> Iterator[Skipped]:
 
 def symbol_of(dex: Dex, method: int) -> str:
     try:
-        owner, name, _ = dex.method(method)
+        return dex.symbol(method)
     except DAMAGE:
         return f"method {method}"
-    return f"{dotted(owner)}.{name}"

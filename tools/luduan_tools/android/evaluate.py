@@ -18,7 +18,7 @@ _NAMED = 3
 
 class Params(Frozen):
     max_steps: int = Field(
-        default=20_000_000, gt=0, description="Budget, in about one instruction each"
+        default=15_000_000, gt=0, description="Budget, in about one instruction each"
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import Field
 
@@ -25,13 +25,7 @@ class Params(Frozen):
     limit: int = Field(default=500, gt=0, description="Rows to give")
 
 
-class Row(NamedTuple):
-    kind: str
-    value: str
-    member: str | None
-    dex: Dex
-    method: int
-    offset: int  # of the instruction
+Row = tuple[str, str, str | None, str, int]  # kind, value, member, symbol, instruction's offset
 
 
 def _callee(dex: Dex, index: int) -> str:
@@ -40,7 +34,7 @@ def _callee(dex: Dex, index: int) -> str:
 
 
 _KINDS: dict[str, tuple[str, list[int], Callable[[Dex, int], str]]] = {
-    "strings": ("string", [opcodes.CONST_STRING, opcodes.CONST_STRING_JUMBO], Dex.string),
+    "strings": ("string", opcodes.CONST_STRINGS, Dex.string),
     "calls": ("call", opcodes.INVOKES, _callee),
 }
 
@@ -51,13 +45,12 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     gaps: list[Skipped] = []
     found = rows(code, params, gaps)
     end = params.start + params.limit
-    for row in islice(found, params.start, end):
-        symbol = symbol_of(row.dex, row.method)
+    for kind, value, member, symbol, offset in islice(found, params.start, end):
         yield Finding(
-            kind=row.kind,
-            value=row.value,
+            kind=kind,
+            value=value,
             basis=Basis.MATCH if params.containing else Basis.SEEN,
-            where=Location(member=row.member, symbol=symbol, offset=row.offset),
+            where=Location(member=member, symbol=symbol, offset=offset),
             about={"class": symbol.rpartition(".")[0]},
         )
     if rest := sum(1 for _ in found):
@@ -73,7 +66,7 @@ def rows(code: Code, params: Params, gaps: list[Skipped]) -> Iterator[Row]:
             return False
         return params.scope != "app-strings" or code.ownership.owns(descriptor)
 
-    for item in code.sweeps(wanted):
+    for item in code.sweeps(wanted if params.class_name or params.scope == "app-strings" else None):
         if isinstance(item, Skipped):
             gaps.append(item)
         else:
@@ -85,14 +78,16 @@ def _matching(
     member: str | None, swept: Sweep, shown: str, needle: str, gaps: list[Skipped]
 ) -> Iterator[Row]:
     kind, codes, describe = _KINDS[shown]
-    values: dict[int, str | None] = {}
-    for method, offset, index in swept.rows(codes):
-        if index not in values:
-            try:
-                text = describe(swept.dex, index)
-                values[index] = text if not needle or needle in text.casefold() else None
-            except DAMAGE:
-                values[index] = None
-                gaps.append(Skipped(f"{member or 'the DEX file'}: some {shown} could not be read"))
-        if (value := values[index]) is not None:
-            yield Row(kind, value, member, swept.dex, method, offset)
+    dex, (methods, offsets, indexes) = swept.dex, (one.tolist() for one in swept.select(codes))
+    values = {}
+    for index in dict.fromkeys(indexes):
+        try:
+            text = describe(dex, index)
+        except DAMAGE:
+            gaps.append(Skipped(f"{member or 'the DEX file'}: some {shown} could not be read"))
+            continue
+        if not needle or needle in text.casefold():
+            values[index] = text
+    for method, offset, index in zip(methods, offsets, indexes, strict=True):
+        if index in values:
+            yield kind, values[index], member, symbol_of(dex, method), offset

@@ -6,7 +6,7 @@ from luduan_tools.android.code import code_of, symbol_of
 from luduan_tools.android.damage import DAMAGE
 from luduan_tools.android.dex.encoding import Tag
 from luduan_tools.android.dex.file import Dex, dotted
-from luduan_tools.android.dex.opcodes import CONST_STRING, CONST_STRING_JUMBO
+from luduan_tools.android.dex.opcodes import CONST_STRINGS
 from luduan_tools.android.dex.sweep import Sweep
 from luduan_tools.contract.findings import Location, NotApplicable, Region, Skipped
 
@@ -18,7 +18,7 @@ def regions(data: bytes, scope: str) -> Iterator[Region | Skipped | NotApplicabl
     """
     code = code_of(data)
     yield from code.shortfalls()
-    wanted = code.ownership.owns if scope == "app-strings" else lambda _: True
+    wanted = code.ownership.owns if scope == "app-strings" else None
     empty = True
     for item in code.sweeps(wanted):
         for region in [item] if isinstance(item, Skipped) else _strings(*item, wanted):
@@ -29,10 +29,10 @@ def regions(data: bytes, scope: str) -> Iterator[Region | Skipped | NotApplicabl
 
 
 def _strings(
-    member: str | None, swept: Sweep, wanted: Callable[[str], bool]
+    member: str | None, swept: Sweep, wanted: Callable[[str], bool] | None
 ) -> Iterator[Region | Skipped]:
     dex = swept.dex
-    methods, _, strings = swept.select((CONST_STRING, CONST_STRING_JUMBO))
+    methods, _, strings = swept.select(CONST_STRINGS)
     symbols = {method: symbol_of(dex, method) for method in set(methods.tolist())}
     uses: list[tuple[str, int | None]] = list(
         zip(map(symbols.__getitem__, methods.tolist()), strings.tolist(), strict=True)
@@ -52,10 +52,12 @@ def _strings(
         yield Skipped(f"{member or 'the DEX file'}: {unread:,} constants could not be read")
 
 
-def _field_values(dex: Dex, wanted: Callable[[str], bool]) -> Iterator[tuple[str, int | None]]:
+def _field_values(
+    dex: Dex, wanted: Callable[[str], bool] | None
+) -> Iterator[tuple[str, int | None]]:
     """Dexers move `static String a = "b"` out of the code. None stands for an unreadable value."""
     for name, definition in dex.named_classes():
-        if name and definition.values_at and wanted(name):
+        if name and definition.values_at and (not wanted or wanted(name)):
             try:
                 values = dex.constants_at(definition.values_at)
                 if any(value.tag == Tag.STRING for value in values):

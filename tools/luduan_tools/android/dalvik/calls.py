@@ -1,5 +1,6 @@
 """Decides what a call is: the app's code, a library's, a sink, a model, or unknown."""
 
+import re
 from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,7 @@ from luduan_tools.android.dalvik.heap import contents
 from luduan_tools.android.dalvik.models import dynamic, native
 from luduan_tools.android.dalvik.models.registry import MODELS, Call, Model, NotKnown
 from luduan_tools.android.dalvik.program import Class, Method, parameters_of, result_of
+from luduan_tools.android.dalvik.reach import Interest
 from luduan_tools.android.dalvik.values import (
     STRING,
     UNMODELLED,
@@ -32,7 +34,9 @@ if TYPE_CHECKING:
     from luduan_tools.android.dalvik.machine import Machine
 
 _MAX_TARGETS = 4
-_EXTENDED = ("Ljava/io/", "Ljava/util/ArrayList", "Ljava/util/HashMap", "Ljava/util/Linked")
+_COMMONPLACE = {"_", "tag", "log", "message", "interval", "name", "entry"}
+# The models of these keep their state beside the fields of a subclass.
+_SHARING = re.compile(r"Ljava/lang/(?!String)|Landroid/os/|Ljava/util/concurrent/FutureTask;")
 # Hostile or unusual code gives a model arguments that it does not expect.
 _MISFIT = (NotKnown, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
@@ -69,9 +73,12 @@ class Calls:
         self._outside[actual, reference] = found
         return found
 
-    def is_sink(self, reference: Reference) -> bool:
+    def interest(self, reference: Reference) -> Interest:
         found = self.outside(None, reference)
-        return bool(found.sink or (found.model and found.model.telling))
+        roles = {role.name for role in found.sink.roles} if found.sink else set()
+        if roles - _COMMONPLACE or reference.owner.startswith(("Ljavax/crypto/", "Ljava/net/")):
+            return Interest.HIGH
+        return Interest.LOW if roles or (found.model and found.model.telling) else Interest.NONE
 
     def invoke(self, kind: str, reference: Reference, arguments: list[Value]) -> Value:
         m = self.m
@@ -189,18 +196,16 @@ class Calls:
         m.fuel -= 15
         constructs = outside.reference.name == "<init>"
         first: Value = arguments[0] if arguments and not call.static else None
-        extended = type(first) is Obj and first.cls in m.program.classes
-        if extended and constructs and outside.reference.owner.startswith(_EXTENDED):
-            first.inner = m.heap.new(outside.reference.owner, {})
+        if constructs and m.is_run(first) and not _SHARING.match(owner := outside.reference.owner):
+            if not owner.startswith("Ljava/util/") or owner.startswith("Ljava/util/zip"):
+                return self._unknown(outside, list(arguments))  # it may override what we model
+            first.inner = m.heap.new(owner, {})
         given = [(a.inner or a) if type(a) is Obj else a for a in arguments]
         try:
             result = model.function(call, *given)
         except _MISFIT:
             m.risks += model.fallible
             return self._unknown(outside, list(arguments), harmless=model.pure)
-        if constructs and extended:
-            first.inner = result if type(result) is Obj else first.inner
-            return 0
         return 0 if result is None else result
 
     def unmodelled(self, reference: Reference, arguments: list[Value]) -> Value:
@@ -219,12 +224,13 @@ class Calls:
                 sinks.sent(m, argument, sinks.api_of(outside.reference))
             if not harmless:
                 self.release(argument, cause, spoil=not (reads or outside.sink))
-        if not reads or name in ("write", "print", "println", "printf", "format"):
+            if not (reads or outside.sink or owner.startswith("Ljava/")):
+                m.fields.forget(argument, cause)
+        if not reads or name in ("<init>", "write", "print", "println", "printf", "format"):
             m.spoil(receiver, cause, keeping=arguments[1:] or [0])
-        if name == "<init>" and type(receiver) is Obj:
-            cls = m.program.classes.get(receiver.cls)
-            if cls and cls.own and outside.sink:
-                m.agenda.adopt(receiver, self.context())
+        if m.is_run(receiver) and not reads and (name != "<init>" or outside.sink):
+            self.release(receiver, cause, spoil=False)
+        if name == "<init>":
             return Unknown(cause) if owner == STRING else 0
         if owner.startswith(self.own_prefix):
             m.gaps[f"the code of {dotted(owner)} is not in this file"] = None

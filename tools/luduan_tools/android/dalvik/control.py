@@ -29,6 +29,7 @@ class Frame:
     doubt: int  # the machine's, on entry
     at: int = 0  # the last call or field access
     catches_null: bool = False
+    undecided: bool = False  # another side of a branch is waiting to run
 
     @property
     def site(self) -> Site:

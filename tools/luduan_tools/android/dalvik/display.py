@@ -10,6 +10,7 @@ from luduan_tools.android.chunks import ResourceId
 from luduan_tools.android.dalvik.arithmetic import real
 from luduan_tools.android.dalvik.values import (
     STRING,
+    UNDECIDED,
     Choice,
     Const,
     Obj,
@@ -88,7 +89,7 @@ def to_text(m: "Machine", value: Value, kind: str = "L") -> Value:
             return text(str(value.data), value.trace)
     if type(value) is Obj:
         return _object_text(m, value, kind)
-    return gap(value, otherwise="an object's own text")
+    return gap(value, otherwise=UNDECIDED)
 
 
 def _object_text(m: "Machine", obj: Obj, kind: str) -> Value:
@@ -100,7 +101,7 @@ def _object_text(m: "Machine", obj: Obj, kind: str) -> Value:
     if type(state) is dict and len(m.stack) < 64:
         result = m.calls.virtual(obj, "toString", f"(){STRING}")
         return lift(lambda one: one if type(one) is Text else gap(one), [result], m.assumed)
-    return gap(obj, otherwise="an object's own text")
+    return gap(obj, otherwise=UNDECIDED)
 
 
 def single(value: Value) -> Text:

@@ -131,7 +131,7 @@ def _collect_leads(m: Machine) -> None:
     m.sightings.leads_only = True
     unfinished, gaps = dict(m.unfinished), dict(m.gaps)
     floor = max(0, m.fuel - m.budget // 8)
-    for method in m.reach.with_sinks:
+    for method in sorted(m.reach.with_sinks, key=m.reach.with_sinks.__getitem__, reverse=True):
         if method not in m.ran and m.fuel > floor:
             m.agenda.perhaps(partial(m.agenda.perform, _call(m, method), _LEAD_STEPS), keep=False)
     m.unfinished, m.gaps = unfinished, gaps

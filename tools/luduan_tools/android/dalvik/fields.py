@@ -52,7 +52,10 @@ class Fields:
         m.fuel -= 2
         if type(holder) is not Obj or type(holder.state) is not dict:
             holder = m.dereference(holder)
-            unknown = Unknown(cause_of([holder], f"the field {field.name}"))
+            unknown = Unknown(
+                cause_of([holder], f"the field {field.name}"),
+                tuple(objects_in(self.stray.get(field.key, 0))),
+            )
             return either(unknown, *(self.get(o, field) for o in getattr(holder, "aliases", ())))
         key = field.key
         value = holder.state.get(key, 0 if field.owner and not field.owner.opaque else None)
@@ -83,6 +86,18 @@ class Fields:
             self.add_stray(field.key, value)
         else:
             m.calls.release(value, "the platform")
+
+    def forget(self, value: Value, cause: str) -> None:
+        """An object that has nothing to call back is handed over to be filled in, or read."""
+        for obj in objects_in(value):
+            plain = self.m.is_own(obj) and not self.m.program.callbacks(obj.cls)
+            if plain and type(obj.state) is dict and "ordinal" not in obj.state:
+                fields = (f for cls in self.m.program.defined(obj.cls) for f in cls.fields.values())
+                unknown = Unknown(cause)
+                state = {
+                    field.key: either(unknown, obj.state.get(field.key, 0)) for field in fields
+                }
+                self.m.heap.assign(obj, obj.state | state)
 
     def add_stray(self, key: str, value: Value) -> None:
         self.stray[key] = either(self.stray.get(key, value), value)
@@ -153,7 +168,7 @@ class Fields:
                 m.spoil(argument, unknown.cause)
             else:
                 m.calls.release(argument, unknown.cause)
-        if method.name == "<clinit>":
+        if method.name == "<clinit>" and method.owner in self._statics:
             self._statics[method.owner].state = unknown
         elif not method.static and arguments:
             for obj in objects_in(arguments[0]):

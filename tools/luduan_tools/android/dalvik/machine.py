@@ -70,7 +70,7 @@ class Machine:
         self.fields = Fields(self)
         self.calls = Calls(self)
         self.agenda = Agenda(self)
-        self.reach = Reach(program, self.calls.is_sink)
+        self.reach = Reach(program, self.calls.interest)
 
     def run(self, method: Method, arguments: list[Value]) -> Value:
         """Call a method that has code. If it cannot be finished, its effects become unknown."""
@@ -81,7 +81,8 @@ class Machine:
         floor, fork_limit, fuel, assumed = self.floor, self._fork_limit, self.fuel, self.assumed
         if len(self.stack) < _SHARED_DEPTH:
             self.floor += (fuel - floor) // 10
-        if method.name == "<clinit>":
+        forks = self.forks
+        if exempt := relevant or method.name == "<clinit>":
             self._fork_limit = inf
         if watching := not relevant and self._fork_limit == inf:
             self._fork_limit = self.forks + _IDLE_FORKS
@@ -104,7 +105,8 @@ class Machine:
             return self._give_up(method, arguments, False)
         finally:
             self.stack.pop()
-            self.floor, self._fork_limit, self.assumed = floor, fork_limit, assumed
+            self.floor, self.assumed = floor, assumed
+            self._fork_limit = fork_limit + exempt * (self.forks - forks)
             if habit and self.doubt != frame.doubt and fuel - self.fuel > _COSTLY:
                 self._repeats[habit] += 1
 
@@ -208,6 +210,11 @@ class Machine:
     def is_own(self, obj: Obj) -> bool:
         return obj.cls in self.program.classes and self.program.classes[obj.cls].own
 
+    def is_run(self, value: Value) -> bool:
+        """Whether this is an object of a class whose own code is run, rather than modelled."""
+        cls = self.program.classes.get(value.cls) if type(value) is Obj else None
+        return bool(cls and not cls.opaque)
+
     def state_of(self, obj: Obj) -> Any:
         if obj.born < self.started:
             self.reads.setdefault((obj, None), obj.state)
@@ -227,12 +234,11 @@ class Machine:
         while pending:
             obj = pending.pop()
             obj = obj.inner or obj
-            cls = self.program.classes.get(obj.cls)
-            if obj in seen or (cls and not cls.opaque):
+            if obj in seen or self.is_run(obj):
                 continue
             seen.add(obj)
             state = obj.state
-            if type(state) is Unknown and not keeping:
+            if type(state) is Unknown and not any(type(kept) is not int for kept in keeping):
                 continue
             held = vague([*contents(state), *keeping]).aliases
             pending += () if keeping else held

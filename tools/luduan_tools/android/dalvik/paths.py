@@ -26,6 +26,7 @@ class Path:
     registers: list[Value]  # the last one holds a call's result, or the exception being handled
     heap: Snapshot
     assumed: Guard
+    handling: bool = False  # it exists only because a call might throw
 
 
 @dataclass(slots=True)
@@ -146,6 +147,7 @@ class Paths:
                 self.scope.restore(path.heap)
                 m.assumed = path.assumed
                 m.pay_for_heap()
+                self.frame.undecided = any(not other.handling for other in self.waiting.values())
                 return self._leave(path.at, path.registers)
         raise self.thrown or Thrown(Unknown("a loop that never ends"))
 
@@ -165,7 +167,7 @@ class Paths:
             if kind and (rank := self._rank(block, to)) not in self.waiting:
                 self.m.fork()
                 caught = [*registers[:-1], Unknown("an exception")]
-                self._park(rank, Path(to, caught, self.scope.capture(), self.m.assumed))
+                self._park(rank, Path(to, caught, self.scope.capture(), self.m.assumed, True))
 
     def _fork(self, block: Block, edges: list[Edge], registers: list[Value]) -> None:
         self.m.fork()

@@ -240,8 +240,15 @@ class Program:
         for_layout = method.descriptor == "(Landroid/view/View;)V"
         return bool(re.match("on[A-Z]", method.name)) and (listener or takes_platform > for_layout)
 
-    @staticmethod
-    def _annotated(method: Method) -> bool:
+    @cached_property
+    def _annotating(self) -> set[Dex]:
+        """The files that name any callback annotation. Reading annotations is slow."""
+        names = [f"/{name};".encode() for name in platform.CALLBACK_ANNOTATIONS]
+        return {dex for _, dex in self.code.files if any(name in dex.data for name in names)}
+
+    def _annotated(self, method: Method) -> bool:
+        if method.owner.dex not in self._annotating:
+            return False
         (marks,) = method.owner.annotations.get(("method", method.index), [{}])
         return any(dotted(m).rpartition(".")[2] in platform.CALLBACK_ANNOTATIONS for m in marks)
 

@@ -1,10 +1,12 @@
 """A call graph of the app's own code: what can reach a sink, and what unrun code could change."""
 
 from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
 from functools import cache, partial
 from typing import TypeVar
 
 from luduan_tools.android.dalvik.program import Field, Method, Program
+from luduan_tools.android.dalvik.values import OBJECT
 from luduan_tools.android.damage import DAMAGE
 from luduan_tools.android.dex import opcodes
 from luduan_tools.android.dex.file import ABSTRACT, NATIVE, Dex, Reference
@@ -18,15 +20,23 @@ _CREATES = opcodes.opcodes("1c 22")
 _MAX_OVERRIDES = 64
 
 
+class Interest(IntEnum):
+    """How much a call may tell an analyst."""
+
+    NONE = 0
+    LOW = 1
+    HIGH = 2
+
+
 class Reach:
-    def __init__(self, program: Program, is_sink: Callable[[Reference], bool]) -> None:
+    def __init__(self, program: Program, interest: Callable[[Reference], Interest]) -> None:
         self.program = program
         self.gaps: list[Skipped] = []
-        self._is_sink = is_sink
+        self._interest = interest
         self._calls: dict[Method, dict[Method, None]] = {}
         self._reads: dict[Method, list[Field]] = {}
         self._writes: dict[Method, list[Field]] = {}
-        self.with_sinks: dict[Method, None] = {}
+        self.with_sinks: dict[Method, Interest] = {}
         self._abandoned: set[Method] = set()
         for item in program.code.sweeps(program.code.ownership.owns):
             if isinstance(item, Skipped):
@@ -37,9 +47,11 @@ class Reach:
         for caller, callees in self._calls.items():
             for callee in callees:
                 callers.setdefault(callee, []).append(caller)
-        self.relevant: set[Method] = set()
-        for _ in _closure(self.with_sinks, lambda method: callers.get(method, ()), self.relevant):
-            pass
+        high = [method for method, level in self.with_sinks.items() if level is Interest.HIGH]
+        self.relevant, self.promising = (
+            set(_closure(starts, lambda method: callers.get(method, ()), set()))
+            for starts in (self.with_sinks, high)
+        )
 
     def _add(self, swept: Sweep) -> None:
         dex = swept.dex
@@ -57,7 +69,7 @@ class Reach:
 
         for method, (sink, targets) in uses(opcodes.INVOKES, partial(self._targets, dex)):
             if sink:
-                self.with_sinks[method] = None
+                self.with_sinks[method] = max(sink, self.with_sinks.get(method, sink))
             if targets:
                 self._calls.setdefault(method, {}).update(targets)
         for method, targets in uses(_CREATES, lambda i: self._on_creation(dex.type(i))):
@@ -66,7 +78,7 @@ class Reach:
             for method, field in uses(codes, lambda i: self.program.field(dex.field(i))):
                 table.setdefault(method, []).append(field)
 
-    def _targets(self, dex: Dex, index: int) -> tuple[bool, dict[Method, None]]:
+    def _targets(self, dex: Dex, index: int) -> tuple[Interest, dict[Method, None]]:
         reference = dex.method(index)
         declared = self.program.method(*reference)
         if declared and declared.owner.own:
@@ -75,8 +87,12 @@ class Reach:
                 and ("method", declared.index) in declared.owner.annotations
             )
             found = [declared, *self.overrides(reference)] if declared.overridable else [declared]
-            return bool(remote or declared.flags & NATIVE), dict.fromkeys(found)
-        return self._is_sink(reference), {}
+            return (
+                Interest.HIGH if remote or declared.flags & NATIVE else Interest.NONE,
+                dict.fromkeys(found),
+            )
+        called_back = self.overrides(reference) if reference.owner != OBJECT else []
+        return self._interest(reference), dict.fromkeys(called_back)
 
     def overrides(self, reference: Reference) -> list[Method]:
         """The app's methods that a virtual call may run."""

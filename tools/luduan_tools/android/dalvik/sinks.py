@@ -7,11 +7,11 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
 from luduan_tools.android.dalvik import readings
-from luduan_tools.android.dalvik.display import display
+from luduan_tools.android.dalvik.display import display, single, to_text
 from luduan_tools.android.dalvik.program import Method
 from luduan_tools.android.dalvik.readings import Role, Seen
 from luduan_tools.android.dalvik.sightings import Reading
-from luduan_tools.android.dalvik.values import Obj, Site, Text, Unknown, Value, options, text
+from luduan_tools.android.dalvik.values import Const, Obj, Site, Text, Unknown, Value, options, text
 from luduan_tools.android.dex.file import Reference, descriptor_of, dotted
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def see(
 def record(m: "Machine", key: object, alternatives: list[tuple[list[Reading], bool]]) -> None:
     if not m.stack[-1].method.owner.own:  # a library acts for itself, unless on the app's own value
         theirs = next((f.arguments for f in m.stack if not f.method.owner.own), [])
-        given = [a.shown for a in theirs if type(a) is Text]
+        given = [single(to_text(m, a)).shown for a in theirs if type(a) in (Text, Const)]
         alternatives = [
             ([replace(r, lead=not any(r.value in one for one in given)) for r in found], known)
             for found, known in alternatives

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _ROUNDS = 3
 _RESERVE = 0.3  # of the budget, for running tasks again
+_LEAST_STEPS = 5_000
 _MAX_TASKS = 20_000
 _MAX_VARIANTS = 24
 
@@ -154,7 +155,9 @@ class Agenda:
                     self._drop(task)
                 continue
             rivals = len(self._soon) + len(self._later)
-            self.perform(task, spare // min(2 + rivals // 4, 12) if task.event else spare // 2)
+            promising = not task.method or task.method in m.reach.promising
+            share = spare // (2 + (rivals // 16 if promising else rivals))
+            self.perform(task, min(spare, max(share, _LEAST_STEPS)))
             task.reads = {cell: seen for cell, seen in m.reads.items() if seen is not WRITTEN}
             task.left = {cell: _held(*cell) for cell in task.reads}
             self._done[task.key] = task
@@ -173,7 +176,9 @@ class Agenda:
         scope.close()
 
     def _drop(self, task: Task) -> None:
-        if task.method:
+        if not task.method:
+            self.m.gaps["the budget (max_steps) ran out before every component was started"] = None
+        else:
             self.m.fields.abandon(task.method, [])
             if task.method in self.m.reach.relevant:
                 self.m.unfinished[task.method] = None

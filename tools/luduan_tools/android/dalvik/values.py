@@ -224,12 +224,15 @@ def objects_in(value: Value) -> Iterator[Obj]:
 
 def cause_of(values: Iterable[Value], otherwise: str = UNDECIDED) -> str:
     """The most telling reason why any of the values is unknown."""
+    unmodelled = undecided = None
     for cause in _causes(values, 3):
-        if cause != UNDECIDED and not cause.startswith(UNMODELLED):
+        if cause == UNDECIDED:
+            undecided = cause
+        elif cause.startswith(UNMODELLED):
+            unmodelled = unmodelled or cause
+        else:
             return cause
-        if otherwise == UNDECIDED:
-            otherwise = cause
-    return otherwise
+    return unmodelled or undecided or otherwise
 
 
 def _causes(values: Iterable[Value], depth: int) -> Iterator[str]:

@@ -111,6 +111,7 @@ class Dex:
         self._string_ids, self._type_ids = rows[0].cast("I"), rows[1].cast("I")
         self._protos, self.field_ids, self.method_ids, self._class_defs = rows[2:]
         self._strings: dict[int, str] = {}
+        self._symbols: dict[int, str] = {}
         self._prototypes: dict[int, str] = {}
         self._allowance = 8 * len(data) + (1 << 20)
 
@@ -127,15 +128,15 @@ class Dex:
     def string_span(self, index: int) -> tuple[int, int]:
         start = self._string_ids[index]
         start = start + 1 if self.data[start] < 0x80 else ulebs(self.data, start, 1)[1]
-        end = self.data.find(0, start)
+        end = self.data.find(0, start) if self._allowance > 0 else -1
         if end < 0:
+            self.spend(len(self.data) - start)
             raise Damaged("a string runs past the end of the file")
         return start, end
 
     def string(self, index: int) -> str:
         text = self._strings.get(index)
         if text is None:
-            self.spend(0)
             start, end = self.string_span(index)
             self.spend(end - start)
             text = self._strings[index] = mutf8(self.data[start:end])
@@ -158,6 +159,13 @@ class Dex:
     def method(self, index: int) -> Reference:
         owner, prototype, name = struct.unpack_from("<HHI", self.method_ids, 8 * index)
         return Reference(self.type(owner), self.string(name), self.prototype(prototype))
+
+    def symbol(self, method: int) -> str:
+        """Such as `com.example.Main.run`."""
+        if method not in self._symbols:
+            owner, name = struct.unpack_from("<H2xI", self.method_ids, 8 * method)
+            self._symbols[method] = f"{dotted(self.type(owner))}.{self.string(name)}"
+        return self._symbols[method]
 
     def field(self, index: int) -> Reference:
         owner, kind, name = struct.unpack_from("<HHI", self.field_ids, 8 * index)

@@ -43,6 +43,7 @@ def opcodes(spans: str) -> list[int]:
 FORMAT = {code: name for name, spans in _FORMATS.items() for code in opcodes(spans)}
 WIDTH = [int(FORMAT.get(code, "0")[0]) for code in range(256)]  # 0 for an unused opcode
 
-CONST_STRING, CONST_STRING_JUMBO = 0x1A, 0x1B
+CONST_STRINGS = opcodes("1a 1b")
+CONST_STRING_JUMBO = 0x1B
 INVOKES = opcodes("6e-72 74-78 fa fb")
 PACKED_SWITCH_DATA, SPARSE_SWITCH_DATA, ARRAY_DATA = 0x100, 0x200, 0x300

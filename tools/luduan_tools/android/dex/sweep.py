@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from luduan_tools.android.damage import DAMAGE
 from luduan_tools.android.dex import opcodes
 from luduan_tools.android.dex.file import CODE_HEADER, Dex
 
 Numbers = NDArray[np.int64]
 
-_FEW = 24  # with fewer methods left than this, a plain loop is faster
+_FEW = 48  # with fewer methods left than this, a plain loop is faster
+_MAX_CLASS = 1 << 21  # bytes in the member list of one class
 _JUNK = 1 << 40  # a width that runs past any method's end
 _WIDTH = np.array([width or _JUNK for width in opcodes.WIDTH] * 256, np.int64)
 _WIDTH[[opcodes.PACKED_SWITCH_DATA, opcodes.SPARSE_SWITCH_DATA, opcodes.ARRAY_DATA]] = 0
@@ -24,66 +24,96 @@ _WIDTHS: list[int] = _WIDTH.tolist()
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    """The instructions of the chosen classes, in order of class, method and address."""
+    """The instructions of the chosen classes."""
 
     dex: Dex
-    methods: list[int]  # the method index of each method that has code
+    methods: Numbers  # the method index of each method that has code
     junk: list[int]  # the method indexes of those whose code is not valid
     unread_classes: int
     _units: NDArray[np.uint16]
     _positions: Numbers
     _owners: Numbers
+    _codes: NDArray[np.uint8]
 
     def select(self, codes: Sequence[int]) -> tuple[Numbers, Numbers, Numbers]:
-        """Of each instruction with one of these opcodes: its method, offset and pool index."""
-        wanted = np.zeros(256, bool)
-        wanted[list(codes)] = True
-        chosen = wanted[self._units[self._positions] & 0xFF]
-        at = self._positions[chosen]
-        methods = np.array(self.methods, np.int64)[self._owners[chosen]]
-        return methods, 2 * at, _operands(self._units, at)
+        """Of each instruction with one of these opcodes: its method, offset and pool index.
+
+        They come in order of class, method and address.
+        """
+        chosen = _among(self._codes, codes)
+        keys = np.sort(self._owners[chosen] << 32 | self._positions[chosen])
+        at = keys & 0xFFFFFFFF
+        return self.methods[keys >> 32], 2 * at, _operands(self._units, at)
 
     def rows(self, codes: Sequence[int]) -> Iterator[tuple[int, int, int]]:
         return zip(*(column.tolist() for column in self.select(codes)), strict=True)
 
 
-def sweep(dex: Dex, wanted: Callable[[str], bool] = lambda _: True) -> Sweep:
+def sweep(dex: Dex, wanted: Callable[[str], bool] | None = None) -> Sweep:
     methods, offsets, unread = _bodies(dex, wanted)
     units = np.frombuffer(dex.data, "<u2", len(dex.data) // 2)
-    starts, ends, bad = _bounds(units, np.array(offsets, np.int64))
+    starts, ends, bad = _bounds(units, offsets)
     live = np.flatnonzero(~bad & (starts < ends))
     positions, owners = _walk(units, starts[live], ends[live], live, bad)
-    sound = ~bad[owners]
-    positions, owners = positions[sound], owners[sound]
-    codes = units[positions] & 0xFF
+    codes = units[positions].astype(np.uint8)
     for group, count in (
-        ((opcodes.CONST_STRING, opcodes.CONST_STRING_JUMBO), dex.string_count),
+        (opcodes.CONST_STRINGS, dex.string_count),
         (opcodes.INVOKES, dex.method_count),
     ):
-        chosen = np.isin(codes, group, kind="table")
+        chosen = _among(codes, group) & ~bad[owners]
         bad[owners[chosen][_operands(units, positions[chosen]) >= count]] = True
-    keys = np.sort((owners << 32 | positions)[~bad[owners]])
-    junk = [methods[i] for i in np.flatnonzero(bad)]
-    return Sweep(dex, methods, junk, unread, units, keys & 0xFFFFFFFF, keys >> 32)
+    sound = ~bad[owners]
+    junk = methods[bad].tolist()
+    return Sweep(dex, methods, junk, unread, units, positions[sound], owners[sound], codes[sound])
 
 
-def _bodies(dex: Dex, wanted: Callable[[str], bool]) -> tuple[list[int], list[int], int]:
-    methods, offsets, unread = [], [], 0
-    for name, definition in dex.named_classes():
-        if name is not None and not wanted(name):
-            continue
-        try:
-            members = dex.members(definition).methods
-        except DAMAGE:
-            name = None
-        if name is None or any(member.method >= dex.method_count for member in members):
-            unread += 1
-            continue
-        for method, _, code_at in members:
-            if code_at:
-                methods.append(method)
-                offsets.append(code_at)
-    return methods, offsets, unread
+def _bodies(dex: Dex, wanted: Callable[[str], bool] | None) -> tuple[Numbers, Numbers, int]:
+    """The index and offset of each method that has code, and how many classes are damaged.
+
+    Class data is a run of LEB128 numbers, each of which ends at a byte below 0x80.
+    """
+    chosen = dex.classes
+    if wanted:
+        chosen = [one for name, one in dex.named_classes() if name is None or wanted(name)]
+    starts = np.array([one.members_at for one in chosen if one.members_at], np.int64)
+    total, starts = len(starts), starts[starts < len(dex.data)]
+    if not len(starts):
+        return starts, starts, total
+    low = int(starts.min())
+    raw = np.frombuffer(dex.data[low : int(starts.max()) + _MAX_CLASS] + bytes(9), np.uint8)
+    follows = np.flatnonzero(raw[:-4] < 0x80) + 1
+    first = np.searchsorted(follows, starts - low, "right")
+    fields = _ulebs(raw, starts - low) + _ulebs(raw, follows[first])
+    direct, virtual = (_ulebs(raw, follows[first + n]) for n in (1, 2))
+    table = first + 3 + 2 * fields
+    last = table + 3 * (direct + virtual)
+    overlong = np.flatnonzero(np.diff(follows) > 5)
+    sound = (last < len(follows) - 5) & (
+        overlong.searchsorted(first) == overlong.searchsorted(last)
+    )
+    sound &= np.cumsum(np.where(sound, direct + virtual, 0)) <= len(dex.data) // 3
+    counts = np.where(sound, direct + virtual, 0)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    row = np.arange(len(owner))
+    place = row - (np.cumsum(counts) - counts)[owner]
+    at = table[owner] + 3 * place
+    # Each index is a step from the one before, and the virtual methods start again from zero.
+    steps = _ulebs(raw, follows[at])
+    sums = np.cumsum(steps)
+    methods = sums - (sums - steps)[row - place + np.where(place < direct[owner], 0, direct[owner])]
+    offsets = _ulebs(raw, follows[at + 2])
+    sound[owner[methods >= dex.method_count]] = False
+    kept = sound[owner] & (offsets > 0)
+    return methods[kept], offsets[kept], total - int(sound.sum())
+
+
+def _ulebs(raw: NDArray[np.uint8], at: Numbers) -> Numbers:
+    values, going = np.zeros(len(at), np.int64), np.ones(len(at), bool)
+    for place in range(5):
+        byte = raw[at + place].astype(np.int64) * going
+        values |= (byte & 0x7F) << 7 * place
+        going = byte > 0x7F
+    return values & 0xFFFFFFFF
 
 
 def _bounds(
@@ -134,6 +164,12 @@ def _payload_width(units: memoryview, at: int) -> int:
         return 4 + (units[at + 1] * (units[at + 2] | units[at + 3] << 16) + 1) // 2
     except IndexError:
         return _JUNK
+
+
+def _among(codes: NDArray[np.uint8], group: Sequence[int]) -> NDArray[np.bool_]:
+    wanted = np.zeros(256, bool)
+    wanted[list(group)] = True
+    return wanted[codes]
 
 
 def _operands(units: NDArray[np.uint16], at: Numbers) -> Numbers:

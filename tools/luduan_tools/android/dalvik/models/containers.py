@@ -1,5 +1,7 @@
 """Arrays, lists, sets and their iterators. A list's state is a Python list."""
 
+from functools import partial
+
 from luduan_tools.android.dalvik.arrays import any_of
 from luduan_tools.android.dalvik.control import Thrown
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, identity, model
@@ -40,15 +42,16 @@ def elements(c: Call, source: Value) -> list[Value]:
     return items.copy()
 
 
-def in_hash_order(items: list[Value], keys: list[object]) -> list[Value]:
-    """The order of a `HashMap` of default capacity, where the keys are strings or integers."""
-    size = 16
+def in_hash_order(items: list[Value], keys: list[object], capacity: int = 16) -> list[Value]:
+    """The order of a `HashMap` whose keys are strings or integers."""
+    size = 1 << min(capacity - 1, 1 << 30).bit_length()
     while len(keys) > size * 3 // 4:
         size *= 2
 
     def bucket(key: object) -> int:
-        code = hash_code(key) if isinstance(key, str) else getattr(key, "data", 0)
-        code = code & 0xFFFFFFFF if isinstance(code, int) else 0
+        if len(keys) > 1 and type(key) is Obj:
+            raise NotKnown
+        code = (hash_code(key) if isinstance(key, str) else getattr(key, "data", 0)) & 0xFFFFFFFF
         return (code ^ code >> 16) % size
 
     return [
@@ -122,6 +125,11 @@ model(_COLLECTION, "indexOf", pure=True)(lambda c, this, x: _position(c, c.state
 model(_COLLECTION, "contains", pure=True)(
     lambda c, this, x: int(_position(c, c.state(this, list), x) >= 0)
 )
+model(f"{_COLLECTIONS} java.util.Arrays", "sort")(
+    lambda c, this: c.m.heap.assign(
+        this, sorted(elements(c, this), key=partial(c.plain, kind=this.cls[-1]))
+    )
+)
 model(_COLLECTIONS, "reverse")(lambda c, this: c.edit(this, list).reverse())
 identity(
     _COLLECTIONS,
@@ -145,7 +153,7 @@ def _as_list(c: Call, array: Obj) -> Value:
     return array
 
 
-@model("java.util.List java.util.Set", "of", pure=True, splits=False)
+@model("java.util.List", "of", pure=True, splits=False)
 @model(_COLLECTIONS, "singletonList singleton emptyList emptySet", pure=True, splits=False)
 def _of(c: Call, *items: Value) -> Obj:
     spread = c.parameters == ["[Ljava/lang/Object;"]

@@ -199,6 +199,11 @@ def _finish_cipher(c: Call, this: Obj, *given: Value) -> Value:
     return c.wrap(raw, "[B", _step(c, this, *given[:1]))
 
 
+model("javax.crypto.Cipher", "getBlockSize", pure=True)(
+    lambda c, this: _BLOCK_CIPHERS[c.state(this, Engine).algorithm.partition("/")[0]].block_size
+)
+
+
 @model("javax.crypto.CipherInputStream", "<init>", fallible=True)
 def _cipher_stream(c: Call, this: Obj, stream: Obj, cipher: Obj) -> Obj:
     raw = _transform(c.state(cipher, Engine), streams.drain(c, stream))

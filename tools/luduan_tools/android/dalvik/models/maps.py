@@ -34,6 +34,9 @@ _JSON = "org.json.JSONObject com.google.gson.JsonObject com.alibaba.fastjson.JSO
 _MAPS = """java.util.HashMap java.util.LinkedHashMap java.util.TreeMap java.util.Hashtable
     java.util.concurrent.ConcurrentHashMap android.util.ArrayMap android.util.SparseArray
     java.util.Properties"""
+_IN_ORDER = ("Ljava/util/LinkedHashMap;", JSON_OBJECT)
+_CAPACITY = ("capacity",)  # a key that no entry can have; it decides the order of a HashMap
+_TABLE = 48  # a map with this many entries is a look-up table, and its keys are no labels
 _PROPERTY = re.compile(r"\s*((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 _BOX_OF = {kind: name for name, kind in BOXES.items()}
@@ -44,18 +47,24 @@ def _boxed(value: Value, kind: str) -> Value:
 
 
 def entries(c: Call, this: Obj) -> list[tuple[Value, Value]]:
-    pairs = [(key, value) for key, value in c.state(this, dict).items() if value != 0]
+    pairs = [pair for pair in c.state(this, dict).items() if pair[1] != 0 and pair[0] != _CAPACITY]
     c.pay(16 * len(pairs))
     if this.cls == "Ljava/util/TreeMap;":
         pairs.sort(key=lambda pair: getattr(pair[0], "data", pair[0]))
     elif this.cls == "Ljava/util/HashMap;":
-        pairs = in_hash_order(pairs, [key for key, _ in pairs])
+        pairs = in_hash_order(pairs, [key for key, _ in pairs], this.state.get(_CAPACITY, 16))
+    elif len(pairs) > 1 and this.cls not in _IN_ORDER:
+        raise NotKnown
     return [(text(key) if isinstance(key, str) else key, value) for key, value in pairs]
 
 
 @model(_MAPS, "<init>")
 def _construct(c: Call, this: Obj, source: Value = 0, *rest: Value) -> None:
-    c.m.heap.assign(this, {} if c.parameters[:1] in ([], ["I"]) else dict(c.state(source, dict)))
+    if c.parameters[:1] in ([], ["I"]):
+        c.m.heap.assign(this, {_CAPACITY: source or 16})
+    else:
+        c.m.heap.assign(this, {_CAPACITY: len(entries(c, source)) * 4 // 3 + 1})
+        _put_all(c, this, source)
 
 
 @model(f"{_MAP} {_JSON}", "put putOpt setProperty addProperty", splits=False, telling=True)
@@ -63,7 +72,10 @@ def _put(c: Call, this: Value, key: Value, value: Value) -> Value:
     """A name that is given a value from outside is a request's field, as is any in JSON."""
     is_json = "json" in c.reference.owner.lower() or "gson" in c.reference.owner
     value = _boxed(value, c.parameters[1])
-    if type(key) is Text and key.known and c.m.stack[-1].method.owner.own:
+    held = this.state.values() if type(this) is Obj and type(this.state) is dict else ()
+    if len(held) == _TABLE:
+        c.m.sightings.superseded.update(one.shown for one in held if type(one) is Text)
+    if type(key) is Text and key.known and len(held) < _TABLE and c.m.stack[-1].method.owner.own:
         c.m.sightings.authors[key.known] = sinks.author_of(c.m, key.known)
         unknown = type(value) in (Unknown, Text) and cause_of([value], "") != ""
         if is_json or unknown or type(value) in (Text, Const, Choice):
@@ -74,9 +86,18 @@ def _put(c: Call, this: Value, key: Value, value: Value) -> Value:
     return this if c.result == JSON_OBJECT else old
 
 
+@model("java.util.Map", "of", pure=True, telling=True)
+@model("java.util.Collections", "singletonMap emptyMap", pure=True, telling=True)
+def _of(c: Call, *given: Value) -> Obj:
+    pairs = list(zip(given[::2], given[1::2], strict=True))
+    for key, value in pairs:
+        c.see("entry", value, name=key)
+    return c.m.heap.new("Ljava/util/Map;", {key_of(key): value for key, value in pairs})
+
+
 @model(_MAP, "putAll")
 def _put_all(c: Call, this: Obj, other: Obj) -> None:
-    c.edit(this, dict).update(c.state(other, dict))
+    c.edit(this, dict).update((key_of(key), value) for key, value in entries(c, other))
 
 
 def lookup(c: Call, this: Value, key: Value) -> Value:
@@ -96,7 +117,7 @@ def lookup(c: Call, this: Value, key: Value) -> Value:
     return value
 
 
-@model(_MAP, "get getProperty getOrDefault", pure=True, telling=True)
+@model(_MAP, "get getProperty getOrDefault", pure=True)
 def _get(c: Call, this: Value, key: Value, default: Value = 0) -> Value:
     if type(key) is Unknown:
         return Unknown(key.cause, vague(contents(c.state(this, dict))).aliases)
@@ -112,10 +133,9 @@ def _has(c: Call, this: Obj, key: Value) -> Value:
 
 
 model(f"{_MAP} {_JSON}", "remove")(lambda c, this, key: c.edit(this, dict).pop(key_of(key), 0))
-model(_MAP, "clear")(lambda c, this: c.m.heap.assign(this, {}))
+model(_MAP, "clear")(lambda c, this: _construct(c, this))
 model(f"{_MAP} {_JSON}", "size length", pure=True)(lambda c, this: len(entries(c, this)))
 model(_MAP, "isEmpty", pure=True)(lambda c, this: int(not entries(c, this)))
-model("java.util.Collections", "emptyMap")(lambda c: c.m.heap.new("Ljava/util/HashMap;", {}))
 model("java.util.Map$Entry", "getKey", pure=True)(lambda c, entry: entry.data[0])
 model("java.util.Map$Entry", "getValue", pure=True)(lambda c, entry: entry.data[1])
 
@@ -175,8 +195,10 @@ def _new_json(c: Call, this: Obj, source: Value = None) -> Value:
     if type(source) is Obj and this.cls == JSON_ARRAY:
         return c.m.heap.assign(this, elements(c, source))
     if type(source) is Obj:
-        sinks.sent(c.m, source, sinks.api_of(c.reference))
-        return c.m.heap.assign(this, dict(c.state(source, dict)))
+        for key, value in entries(c, source):
+            c.see("param", gap() if type(value) is Obj else value, name=key)
+        c.m.heap.assign(this, {})
+        return _put_all(c, this, source)
     return parse(c, source)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from luduan_tools.android.dalvik import sinks
 from luduan_tools.android.dalvik.arithmetic import narrow
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown
-from luduan_tools.android.dalvik.program import Method
+from luduan_tools.android.dalvik.program import Field, Method
 from luduan_tools.android.dalvik.sightings import Reading
 from luduan_tools.android.dalvik.values import (
     Obj,
@@ -14,6 +14,9 @@ from luduan_tools.android.dalvik.values import (
     Unknown,
     Value,
     cause_of,
+    either,
+    objects_in,
+    text,
     to_units,
     trace_of,
 )
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from luduan_tools.android.dalvik.machine import Machine
 
 _ARCHITECTURES = ("x86_64", "arm64-v8a", "x86")
-_CALL_COST = 20_000
+_CALL_COST = 100_000
 
 
 def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
@@ -46,6 +49,13 @@ def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
     cause = cause_of(given, f"the native method {method.symbol}")
     for value in given:
         m.calls.release(value, f"the native method {method.symbol}")
+        for field in (
+            f
+            for o in objects_in(value)
+            for k in m.program.defined(o.cls)
+            for f in k.fields.values()
+        ):
+            _distrust(m, method, field)
     if outcome is None:
         m.gaps[f"the native method {method.symbol} could not be emulated"] = None
         return Unknown(cause)
@@ -58,18 +68,24 @@ def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
         )
         reading.lead = finding.basis is Basis.SEEN
         sinks.record(m, finding.slot or (finding.kind, finding.value), [([reading], True)])
+    if c.result == "V" and not any(kind.startswith("Landroid/") for kind in method.parameters):
+        m.singletons["prepared", member] = method
     if outcome.value is None:
         return Unknown(cause if None in known else outcome.depends_on or cause)
     trace = Trace("", tuple(map(trace_of, given)))
-    for step in (*outcome.chain, f"returned by the native method {method.symbol} in {member}"):
+    for step in (f"the member {member}", *outcome.chain):
         trace = Trace(step, (trace,))
     value = outcome.value
     if isinstance(value, int):
-        return narrow(value, c.result) if c.result in "ZBCSIJ" else Unknown(cause)
+        value = narrow(value, c.result) if c.result in "ZBCSIJ" else Unknown(cause)
+    else:
+        value = (
+            c.wrap(value, "[B", trace) if isinstance(value, bytes) else text(to_units(value), trace)
+        )
+    # Each call is emulated afresh, without what an earlier one left in the library's memory.
+    earlier = m.singletons.get(("prepared", member))
     return (
-        c.wrap(value, "[B", trace)
-        if isinstance(value, bytes)
-        else c.wrap(to_units(value), "L", trace)
+        either(Unknown(f"what the native method {earlier.symbol} did"), value) if earlier else value
     )
 
 
@@ -93,7 +109,8 @@ def _emulate(m: "Machine", method: Method, known: tuple[Any, ...]) -> tuple[str 
         if outcome := jni.call(
             library, dotted(method.owner.name), method.name, method.descriptor, known
         ):
-            _distrust_fields(m, method, library)
+            for field in method.owner.fields.values():
+                _distrust(m, method, field)
             return member, outcome
     return None, None
 
@@ -115,8 +132,8 @@ def _libraries(m: "Machine", method: Method) -> Iterator[tuple[str, bytes]]:
     return iter(sorted(m.singletons.get("libraries", ()), key=lambda pair: mark not in pair[1]))
 
 
-def _distrust_fields(m: "Machine", method: Method, library: bytes) -> None:
+def _distrust(m: "Machine", method: Method, field: Field) -> None:
     """Native code may set the fields that it names."""
-    for field in method.owner.fields.values():
-        if b"\0%s\0" % field.name.encode("utf-8", "replace") in library:
-            m.fields.add_stray(field.key, Unknown(f"the native method {method.symbol}"))
+    mark = b"\0%s\0" % field.name.encode("utf-8", "replace")
+    if any(mark in library for _, library in m.singletons.get("libraries", ())):
+        m.fields.add_stray(field.key, Unknown(f"the native method {method.symbol}"))

@@ -5,8 +5,16 @@ from luduan_tools.android.dalvik.display import to_text
 from luduan_tools.android.dalvik.instructions import CLASS, identical
 from luduan_tools.android.dalvik.models import streams
 from luduan_tools.android.dalvik.models.builders import join
-from luduan_tools.android.dalvik.models.registry import Call, NotKnown, harmless, identity, model
-from luduan_tools.android.dalvik.values import OBJECT, Const, Obj, Text, Value, class_of
+from luduan_tools.android.dalvik.models.registry import (
+    Call,
+    NotKnown,
+    harmless,
+    identity,
+    model,
+    table,
+)
+from luduan_tools.android.dalvik.values import OBJECT, Const, Obj, Text, Unknown, Value, class_of
+from luduan_tools.android.dex.file import dotted
 
 _OBJECT, _INTRINSICS = "java.lang.Object", "kotlin.jvm.internal.Intrinsics"
 _THROWABLES = """java.lang.Throwable java.lang.Exception java.lang.RuntimeException
@@ -81,7 +89,24 @@ def _constant(c: Call, cls: Const, name: Value) -> Value:
 def _throwable(c: Call, this: Obj, message: Value = 0, *cause: Value) -> None:
     if c.parameters[:1] == ["Ljava/lang/String;"]:
         c.edit(this, dict)["message"] = message
+    c.edit(this, dict)["stack"] = _stack(c)
 
+
+def _stack(c: Call) -> Obj:
+    """Obfuscators make keys from their callers' names. The platform's own frames are unknown."""
+    c.pay(16 * len(c.m.stack))
+    frames = [Const("Ljava/lang/StackTraceElement;", f.method) for f in reversed(c.m.stack)]
+    return c.m.heap.new("[Ljava/lang/StackTraceElement;", [*frames, *[Unknown("the platform")] * 8])
+
+
+model("java.lang.Throwable", "getStackTrace", pure=True)(lambda c, this: this.state["stack"])
+table(
+    "java.lang.StackTraceElement",
+    {
+        "getMethodName": lambda method: method.name,
+        "getClassName": lambda method: dotted(method.owner.name),
+    },
+)
 
 model("java.lang.Throwable", "getMessage", pure=True)(lambda c, this: this.state["message"])
 

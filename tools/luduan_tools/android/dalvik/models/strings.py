@@ -137,7 +137,7 @@ def _value_of(c: Call, value: Value, *span: int) -> Value:
     return built(c, cut(chars, span[0], span[0] + span[1]) if span else chars, value)
 
 
-@model(_STRING, "getBytes", pure=True, telling=True)
+@model(_STRING, "getBytes", pure=True)
 def _get_bytes(c: Call, string: Value, *charset: Value) -> Value:
     sinks.sent(c.m, string, sinks.api_of(c.reference))
     if type(string) is not Text or string.known is None:
@@ -158,7 +158,7 @@ def store(c: Call, array: Obj, at: int, elements: list[Value], source: Value) ->
     array.trace = c.trace(array, source)
 
 
-@model(_STRING, "equals equalsIgnoreCase contentEquals", pure=True, telling=True)
+@model(_STRING, "equals equalsIgnoreCase contentEquals", pure=True)
 def _equals(c: Call, a: Value, b: Value) -> Value:
     for one, other in ((a, b), (b, a)):
         if type(one) is Text and one.known and cause_of([other]) == _TYPED:

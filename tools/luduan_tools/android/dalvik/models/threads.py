@@ -11,6 +11,7 @@ _WORK = (_RUNNABLE, _CALLABLE, "Ljava/util/TimerTask;")
 _HOLDERS = """java.util.concurrent.atomic.AtomicReference java.util.concurrent.atomic.AtomicBoolean
     java.util.concurrent.atomic.AtomicInteger java.util.concurrent.atomic.AtomicLong
     java.lang.ref.WeakReference java.lang.ref.SoftReference"""
+_HANDLE = "handleMessage", "(Landroid/os/Message;)V"
 _BLOCKING_DOUBT = 100
 
 
@@ -20,6 +21,7 @@ def _defer(c: Call, work: Value, action: Callable[[], Value], surely: bool = Tru
         raise NotKnown
     entry = next(iter(m.program.callbacks(work.cls)), None)
     task = Task(m.agenda.key_of(work, m.calls.context()), entry, action, concurrent=True)
+    surely = surely and not any(frame.undecided for frame in m.stack)
     (m.agenda.soon if surely else m.agenda.later)(task)
 
 
@@ -40,7 +42,12 @@ def _construct(c: Call, this: Obj, *given: Value) -> None:
 def _run(c: Call, this: Obj) -> None:
     for kind in _WORK:
         if work := c.state(this, dict).get(kind):
-            c.edit(this, dict)["result"] = _perform(c, work, kind)
+            _keep(c, this, _perform(c, work, kind))
+
+
+def _keep(c: Call, future: Obj, result: Value) -> None:
+    if type(future.state) is dict:
+        c.edit(future, dict)["result"] = result
 
 
 @model("java.lang.Thread", "start")
@@ -59,8 +66,8 @@ harmless("java.lang.Thread", "setDaemon setName setPriority")
 def _submit(c: Call, executor: Value, work: Value, *when: Value) -> Value:
     if (kind := c.parameters[0]) not in _WORK:
         raise NotKnown
-    future = c.m.heap.new("Ljava/util/concurrent/FutureTask;", {kind: work})
-    _defer(c, work, lambda: _run(c, future), surely=not when)
+    future = c.m.heap.new("Ljava/util/concurrent/FutureTask;", {})
+    _defer(c, work, lambda: _keep(c, future, _perform(c, work, kind)), surely=not when)
     return 1 if c.result == "Z" else future
 
 
@@ -104,9 +111,44 @@ def _progress(c: Call, task: Obj, values: Value) -> None:
 harmless("android.os.AsyncTask", "<init> onPreExecute onPostExecute onProgressUpdate")
 
 
+@model("android.os.Message android.os.Handler", "obtain obtainMessage", pure=True, splits=False)
+def _message(c: Call, *given: Value) -> Obj:
+    numbers = [
+        value
+        for value, kind in zip(given[not c.static :], c.parameters, strict=True)
+        if kind == "I"
+    ]
+    fields = dict(zip(("what", "arg1", "arg2"), [*numbers, 0, 0, 0], strict=False))
+    fields["obj"] = given[-1] if c.parameters[-1:] == [OBJECT] else 0
+    fields["target"] = given[0] if given else 0
+    return c.m.heap.new("Landroid/os/Message;", fields)
+
+
+@model("android.os.Handler", "sendMessage sendMessageDelayed")
+@model("android.os.Message", "sendToTarget")
+def _send(c: Call, *given: Value) -> int:
+    handler, message = given[:2] if given[1:] else (given[0].state["target"], given[0])
+    if not (c.m.is_run(handler) and c.m.program.method(handler.cls, *_HANDLE)):
+        raise NotKnown
+    _defer(
+        c,
+        Const(handler.cls, (handler, message)),
+        lambda: c.m.calls.virtual(handler, *_HANDLE, message),
+        surely=len(given) < 3,
+    )
+    return 1
+
+
 @model(_HOLDERS, "<init> set lazySet", splits=False)
 def _hold(c: Call, this: Obj, value: Value = 0) -> None:
     c.m.heap.assign(this, [value])
+
+
+@model(_HOLDERS, "getAndIncrement incrementAndGet")
+def _count(c: Call, this: Obj) -> int:
+    (old,) = c.state(this, list)
+    c.m.heap.assign(this, [old + 1])
+    return int(old) + (c.name == "incrementAndGet")
 
 
 model(_HOLDERS, "get", pure=True)(lambda c, this: c.state(this, list)[0])

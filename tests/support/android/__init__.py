@@ -1,0 +1,1 @@
+"""Builds small Android packages and DEX files."""

@@ -1,0 +1,132 @@
+"""Unknown stays unknown, and values that cannot both hold are shown as rivals."""
+
+# ruff: noqa: E501
+from tests.support.android.apps import app
+
+A, B = "http://a.example.org/", "http://b.example.org/"
+
+
+@app(f'String u = getIntent().getStringExtra("u"); use(u == null ? "{A}" : u);')
+def test_a_fallback_for_an_intent_is_only_a_lead(found):
+    assert found.unknown("url") == "an intent"
+    assert found.leads("url") == {A}
+
+
+@app(f'use(getSharedPreferences("cfg", 0).getString("server", "{A}"));')
+def test_a_default_of_stored_preferences_is_only_a_lead(found):
+    assert found.unknown("url") == "stored preferences"
+    assert (found.leads("url"), found.used("preferences")) == ({A}, {"cfg"})
+
+
+@app(
+    "use(url);",
+    f'static String url = "{A}";',
+    """class Catch extends BroadcastReceiver { public void onReceive(Context c, Intent i) {
+        Main.url = i.getStringExtra("u"); } }""",
+    components='<receiver android:name=".Catch"/>',
+)
+def test_a_default_that_a_receiver_overwrites_is_no_answer(found):
+    assert found.unknown("url") == "an intent"
+
+
+@app(
+    f'findViewById(1).setOnClickListener(v -> use(url)); findViewById(2).setOnClickListener(v -> url = "{B}");',
+    f'String url = "{A}";',
+)
+def test_a_field_that_an_event_changes_has_rival_values(found):
+    assert (found.used("url"), found.rivals("url")) == (set(), {A, B})
+
+
+@app("use(url);", f'static String url = "{A}"; static void unused(String u) {{ url = u; }}')
+def test_a_setter_that_nothing_calls_changes_nothing(found):
+    assert found.used("url") == {A}
+
+
+@app("""String host; int port;
+    if (Closed.flip()) { host = "a.example.org"; port = 1; } else { host = "b.example.org"; port = 2; }
+    use("http://" + host + ":" + port + "/x");""")
+def test_values_from_one_side_of_a_branch_stay_together(found):
+    assert found.rivals("url") == {"http://a.example.org:1/x", "http://b.example.org:2/x"}
+    assert (found.used("url"), found.used("url_path")) == (set(), {"/x"})
+
+
+@app("""byte[] key = "0123456789abcdef".getBytes(); Closed.fill(key); new SecretKeySpec(key, "AES");
+    byte[] iv = new byte[16]; new SecureRandom().nextBytes(iv); new IvParameterSpec(iv);
+    StringBuilder url = new StringBuilder("http://a.example.org/");
+    Closed.fill(new Object[]{url}); use(url.toString());""")
+def test_what_an_unmodelled_call_was_handed_is_unknown(found):
+    assert "Closed.fill" in found.unknown("key")
+    assert found.unknown("iv") == "chance"
+    assert "Closed.fill" in found.unknown("url")
+
+
+@app("""use("http://a.example.org:81/p?id=" + Build.SERIAL + "&v=2");""")
+def test_a_partly_known_url_still_gives_its_host_and_fields(found):
+    assert found.unknown("url") == "the device"
+    assert found.of("url", "unknown")[0].value == "http://a.example.org:81/p?id={?}&v=2"
+    assert [found.used(k) for k in ("host", "port", "url_path")] == [
+        {"a.example.org"},
+        {"81"},
+        {"/p"},
+    ]
+    assert found.used("field") == {"id", "v"}
+
+
+@app('use("http://a.example.org" + Closed.make());')
+def test_a_host_that_may_go_on_is_unknown(found):
+    assert "Closed.make" in found.unknown("host")
+
+
+@app(f"""char[] c = "{A}".toCharArray(); int k = (int) System.currentTimeMillis();
+    for (int i = 7; i < 8; i++) c[i] ^= k; use(new String(c));
+    byte[] key = new byte[16]; byte[] id = Build.MODEL.getBytes();
+    for (int i = 0; i < id.length && i < 16; i++) key[i] = id[i];
+    new SecretKeySpec(key, "AES");""")
+def test_a_decoder_with_an_unknown_input_gives_nothing(found):
+    assert found.unknown("url") == "the time"
+    assert found.unknown("key")
+
+
+@app(f'String u = "{A}"; for (int i = 0; i < Closed.count(); i++) u += "x"; use(u);')
+def test_a_loop_of_unknown_length_makes_its_result_unknown(found):
+    assert found.unknown("url")
+    assert found.used("host") == {"a.example.org"}
+
+
+@app("""byte[] key = new byte[16]; getAssets().open("absent.bin").read(key);
+    new SecretKeySpec(key, "AES");
+    use(new BufferedReader(new InputStreamReader(new Socket().getInputStream())).readLine());""")
+def test_missing_files_and_the_network_are_named(found):
+    assert "absent.bin" in found.unknown("key")
+    assert found.unknown("url") == "the network"
+
+
+@app(
+    "Box box = new Box(); Closed.fill(box); ((Box) Box.last()).url = Closed.make(); use(box.url);",
+    classes=f'class Box {{ String url = "{A}"; static native Object last(); }}',
+)
+def test_a_write_through_an_unknown_reference_may_hit_any_object(found):
+    assert found.unknown("url")
+
+
+@app(
+    "Tangle.run(); use(Tangle.url);",
+    classes=f"""class Tangle {{ static String url = "{A}";
+        static void run() {{ for (long i = 1; i != 0; i += 2) {{}} url = "{B}"; }} }}""",
+)
+def test_a_field_that_unfinished_code_writes_is_unknown(found):
+    assert "Tangle.run" in found.unknown("url")
+
+
+@app(
+    "findViewById(1).setOnClickListener(v -> { use(all[next]); next = (next + 1) % 2; });",
+    f'String[] all = {{"{A}", "{B}"}}; int next;',
+)
+def test_an_event_that_comes_twice_shows_its_second_value(found):
+    assert found.used("url") | found.rivals("url") == {A, B}
+
+
+@app('use("http://" + host + "/x");', "static String host;")
+def test_a_field_that_is_never_set_is_not_spelled_null(found):
+    assert found.unknown("url")
+    assert not found.used("host")
