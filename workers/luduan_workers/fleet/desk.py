@@ -75,6 +75,7 @@ class Desk:
             log(level, "action", **ids, tool=action.tool, **how)
 
     def tidy(self) -> None:
+        self._cache.trim()
         for sample, used in list(self._last_used.items()):
             if time.monotonic() - used > IDLE_CHILD:
                 self._last_used.pop(sample, None)
@@ -91,6 +92,8 @@ class Desk:
         if action.asset:
             blobs[action.asset] = self._blob(ticket, action.asset, None)
         reply = self._run(ticket, blobs)
+        for blob in blobs.values():
+            self._cache.used(blob)
         self._last_used[action.sample] = time.monotonic()
         self._send(ticket, reply, time.monotonic() - start)
         return reply.result

@@ -62,7 +62,7 @@ redis.call('PEXPIRE', queue, linger)
 """
 
 # KEYS: the shared queues. ARGV: session, then a ticket and its flight for each unanswered search.
-# Gives the presences, the depth of each queue, and our waves that are queued or have joined.
+# Gives the presences, the depth of each queue, our queued waves and our joined tickets.
 _AUDIT = f"""{_STAY_AWAKE}{ROLL_CALL}
 local depths, waiting = {{}}, {{}}
 local function look(queue)
@@ -82,7 +82,7 @@ for _, worker in ipairs(workers) do look('{layout.OWN_QUEUE}' .. worker) end
 for i = 2, #ARGV, 2 do
     local ticket, flight = ARGV[i], '{layout.FLIGHT}' .. ARGV[i + 1]
     if redis.call('HEXISTS', flight, ticket) == 1 then
-        table.insert(waiting, string.match(ticket, '^%x+%.%d+'))
+        table.insert(waiting, ticket)
     elseif redis.call('HGET', flight, 'owner') == ticket then
         redis.call('PEXPIRE', flight, {milliseconds(LEASE)})
     end
@@ -112,7 +112,7 @@ Command = tuple[Any, ...]
 class Audit:
     census: Census
     depths: dict[str, int]
-    waiting: set[str]  # waves
+    waiting: set[str]  # waves in a queue, and tickets that have joined a flight
 
 
 class _Line:

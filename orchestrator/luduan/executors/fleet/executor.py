@@ -208,7 +208,7 @@ class FleetExecutor:
         return True
 
     def _review(self, sent: Sequence[Wave]) -> None:
-        census = self._latest.census
+        census, waiting = self._latest.census, self._latest.waiting
         self.capacity = self._outbox.slots = census.slots or self.capacity
         unserved = [wave for wave in self._waves.values() if wave.lane not in census.lanes]
         for wave in unserved:
@@ -218,7 +218,8 @@ class FleetExecutor:
         for wave in sent:
             if wave.done.done() or not wave.sent:
                 continue
-            if wave.id in self._latest.waiting or wave.id in census.held or wave.receiving:
+            in_hand = wave.id in waiting or wave.id in census.held or wave.receiving
+            if in_hand or waiting.issuperset(wave.unanswered):
                 wave.unseen = 0
             elif census.serving:  # after a restart of Redis, workers need a moment to say so
                 wave.unseen += 1
