@@ -19,7 +19,7 @@ RULES = 'rule beacon { strings: $a = "beacon-7" condition: $a }\n'
 
 
 # Some tens of milliseconds for each file, so that a worker is nearly always at work.
-SLOW_RULES = RULES + "rule slow { condition: for any i in (0..400000): (i < filesize - 9999) }\n"
+SLOW_RULES = RULES + "rule slow { condition: for any i in (0..300000): (i < filesize - 9999) }\n"
 
 
 class Launcher(Command):
@@ -70,13 +70,16 @@ class Worker:
         """Stop the worker in the middle of an action, and give the id of the child that runs it."""
 
         def caught():
-            self.process.send_signal(signal.SIGSTOP)
+            self.freeze()
             running = [pid for pid in self.descendants(3) if _state(pid) == "R"]
             if not running:
                 self.thaw()
             return running
 
         return wait_for(caught)[0]
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)

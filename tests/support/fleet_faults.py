@@ -35,9 +35,9 @@ class Trial(ExitStack):
         self.fleet = self.enter_context(Fleet(Command(self.work), self.redis.url))
         self.workers = self.fleet.workers(2, **options)
 
-    def begin(self):
+    def begin(self, *options):
         log = self.enter_context((self.work / "stderr").open("w"))
-        command = (*self.workload.command, "-o", self.folder.path)
+        command = (*self.workload.command, *options, "-o", self.folder.path)
         self.run = self.fleet.start(*command, stderr=log)
 
     def under_way(self, **options):
