@@ -112,6 +112,8 @@ class Ask:
         )
 
     async def work(self, run: Run) -> None:
+        if run.settings.rules:
+            run.warn("A rule's match answers no question, so ask does not run --rules.")
         inventory = await take_inventory(run, self._paths)
         if not self._endpoint:
             return await self._put(Inquest(run, inventory))

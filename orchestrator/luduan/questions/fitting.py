@@ -133,7 +133,7 @@ def _weigh_unknown(fit: Fit, gist: Gist) -> None:
     subject = fit.subject
     idle = gist.loose if subject.lenient else [] if subject.stated else gist.passing
     fit.misfits += (word for word in gist.unknown if word not in idle)
-    if subject.stated and "identify" in subject.tools:
+    if subject.particular:
         fit.misfits += gist.verbs  # "the hash of the file that it spawns"
     elif not subject.stated and (passed := [*idle, *gist.verbs]):
         fit.preferred = fit.preferred or {}

@@ -97,8 +97,8 @@ def _is_actor(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> boo
 class Strays:
     """The unknown words of a clause."""
 
-    near: list[str]  # in the phrase that is asked for
-    narrowing: list[str]  # they say which: "for telemetry", "of the relay", "the Redis server"
+    near: list[str]  # in the phrase that is asked for, or its owner
+    narrowing: list[str]  # they say which: "for telemetry", "the Redis server"
     passing: list[str]  # they tell of circumstances
     verbs: list[str]
 
@@ -122,11 +122,13 @@ def _english_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
     if token in focus.tokens:  # its last word may be the verb: "which header accompanies it"
         ends_it = token == focus.tokens[-1] and token != focus.tokens[0] and after.text
         return "verbs" if ends_it and opener.concept == "what" and token.text[-1] == "s" else "near"
-    if token.text.endswith(("ed", "ing")) and not modifies and before.text not in ("for", "of"):
+    if (before.text in ("is", "are", "was", "were") and not after.text) or opener.text == "of":
+        return "near"  # "which port is closed", "the path of the uninstaller"
+    if token.text.endswith(("ed", "ing")) and not modifies and before.text != "for":
         return "verbs"
     if before.group is Group.HOLDER or (before.text in _BEFORE_A_VERB and not modifies):
         return "verbs"
-    governed = opener.text in ("of", "for", "in", "as", "from", "under")
+    governed = opener.text in ("for", "in", "as", "from", "under")
     return "narrowing" if governed or after.group is Group.THING else "passing"
 
 

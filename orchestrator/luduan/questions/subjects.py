@@ -49,6 +49,7 @@ class Subject:
     stated: bool = False  # a structure states it; otherwise the running program uses it
     listed: bool = False  # its values have an order
     lenient: bool = False  # a program has one use for it, so a described purpose changes nothing
+    particular: bool = False  # any verb may change which one is meant
     despite: str = ""
     traced_from: str = ""  # the kind in a capture whose name leads to it
 
