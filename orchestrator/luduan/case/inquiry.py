@@ -9,7 +9,6 @@ from luduan.case.queries import identity_of
 from luduan.case.records import Conflict, Evidence, Lead
 from luduan.case.standing import SHOWN_CAUSES, Admit, Change, by_value, shortfall
 from luduan.case.wants import Taken, Want
-from luduan_tools.catalogue import CATALOGUE
 from luduan_tools.contract.actions import Action, Coverage, Execution, Result
 from luduan_tools.contract.findings import Basis, Finding
 
@@ -31,12 +30,12 @@ class Inquiry:
         self.needed: dict[tuple[str, str], Evidence] = {}
         self.conflicts: list[Conflict] = []
         self.shortfalls: dict[tuple[str, str], None] = {}  # a sample, and what of it was not read
-        self.heirs: dict[str, str] = {}  # what a program brought forth as it ran, and that program
         self._held: list[_Held] = []
         self._standing: list[_Held] = []
         self._leads: dict[tuple[str, bool], Lead] = {}
         self._near: set[tuple[str, bool]] = set()  # leads that matter only while nothing is met
-        self._unknown: dict[tuple[str, str, str | None], Finding] = {}  # by sample, kind and slot
+        # By sample, kind and slot. None stands for any use by an API.
+        self._unknown: dict[tuple[str, str, str | None], Finding] = {}
         self._seen: set[tuple[object, ...]] = set()
         self._disputed: dict[str, Evidence] = {}
         self._untried = set(map(identity_of, requirement.reach))
@@ -69,9 +68,6 @@ class Inquiry:
             self._unfinished |= result.execution is not Execution.COMPLETED
             if not result.conclusive and result.coverage is Coverage.PARTIAL:
                 self.shortfalls[action.sample, shortfall(action.tool, result)] = None
-        if action.tool in CATALOGUE and CATALOGUE[action.tool].heavy:
-            for member in filter(None, (member.sha256 for member in result.members)):
-                self.heirs.setdefault(member, self.heirs.get(action.sample, action.sample))
 
     @property
     def answers(self) -> dict[str, list[Evidence]]:
@@ -82,6 +78,11 @@ class Inquiry:
     @property
     def met(self) -> bool:
         return bool(self._standing) and not self.conflicts and not self._withheld()
+
+    @property
+    def depends_on_input(self) -> bool:
+        """Whether the program was seen to use such a value, and it is not in the exhibits."""
+        return bool(self._unknown)
 
     @property
     def leads(self) -> list[Lead]:
@@ -136,7 +137,7 @@ class Inquiry:
         return None
 
     def _sift(self, want: Want, action: Action, result: Result) -> Iterator[Taken]:
-        if not want.samples or self.heirs.get(action.sample, action.sample) in want.samples:
+        if not want.samples or action.sample in want.samples:
             needed = {value for _, value in self.needed}
             for value, finding in want.sift(action, result):
                 if not want.needed or finding.value in needed:
@@ -168,8 +169,8 @@ class Inquiry:
 
     def _note_lead(self, want: Want, sample: str, value: str, finding: Finding) -> None:
         unknown = finding.basis is Basis.UNKNOWN
-        if unknown and want.bases and (finding.slot or "label" not in finding.about):
-            for slot in (None, finding.slot):
+        if unknown and want.bases:
+            for slot in (finding.slot or "", "" if "label" in finding.about else None):
                 self._unknown.setdefault((sample, finding.kind, slot), finding)
         if finding.about.get("boilerplate") or (len(self._leads) >= MAX_LEADS and not unknown):
             return

@@ -113,7 +113,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
 
     own = present | (gist.background if gist.refers_back else set())
     cues = own & set(subject.cues) - wording.concepts
-    fit.score += 3 * len(wording.concepts & (own | gist.focus.span)) + len(cues)
+    fit.score += 3 * len(wording.concepts & (own | gist.focus.span)) + 2 * len(cues)
     fit.score += 2 * len(wording.concepts & gist.hinted)
     fit.score += _exhibit_score(fit, wording, gist, bool(cues or fit.having or wording.anywhere))
     return fit
@@ -201,7 +201,7 @@ def _place_literals(fit: Fit, gist: Gist) -> None:
     named = fit.subject.named
     for role, text in gist.literals:
         attributes = named.get(role, named.get("ip") if role == "target" else None)
-        if gist.affirm and attributes != "value" and len(gist.literals) == 1 and role != "field":
+        if gist.affirm and len(gist.literals) == 1 and role != "field" and attributes != "value":
             fit.premise = text
         elif attributes == "*":
             continue  # "the 16-byte key"

@@ -69,6 +69,7 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
         _conjoined(kept) for clause in parts.sentences[at].clauses if (kept := _kept(clause, gist))
     ]
     main = _the_clause(clauses)
+    gist.affirm = _affirmation(main)
     tokens = _labelled([token for clause in clauses for token in clause], gist)
     later = [clause for sentence in parts.sentences[at + 1 :] for clause in sentence.clauses]
     asides = [_kept(clause, gist, aside=True) for clause in (*parts.asides, *later)]
@@ -102,7 +103,6 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     for clause in clauses:
         if clause is main or clause[0].concept in ("in", "of"):
             _note_strays(gist, clause, question)
-    gist.affirm = _affirmation(main)
     return gist
 
 
@@ -205,7 +205,8 @@ def _labelled(tokens: Sequence[Token], gist: Gist, strict: bool = True) -> list[
             continue
         place = next(_label_places(tokens, index), None)
         role = token.concept
-        if place is not None:
+        # In "is the port 80", the word beside the literal is what is asked about.
+        if place is not None and (not gist.affirm or tokens[place].concept == "field"):
             label = tokens[place].concept
             spent |= set(range(min(place, index), max(place, index) + 1)) - {index}
             gist.labels.add(_ROLES.get(label, label))

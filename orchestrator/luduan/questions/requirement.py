@@ -82,7 +82,7 @@ def _wants(fit: Fit, forms: Sequence[str], read: list[Exhibit]) -> Iterator[Want
         yield Want(kinds=kinds, bases=(), samples=samples, tools=subject.tools)
         if subject.looks:
             yield Want(kinds=subject.looks, bases=(), samples=samples, tools=("indicators",))
-        yield Want(kinds=("decoded",), bases=(), samples=samples)
+        yield Want(kinds=("decoded", "capability"), bases=(), samples=samples)
 
 
 def _want(

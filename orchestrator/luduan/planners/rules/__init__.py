@@ -35,7 +35,7 @@ class RulePlanner:
     async def propose(self, case: Case) -> Proposed | Concluded | Halted:
         (inquiry,) = case.ledger.inquiries
         if self._follower is None:
-            for stage in (_reach, _offspring, _look_alikes, partial(_outside, self._offers)):
+            for stage in (_reach, _look_alikes, partial(_outside, self._offers)):
                 if wave := _admissible(case, stage(case, inquiry)):
                     return Proposed(actions=wave)
             if self._follow and self._samples and not inquiry.met:
@@ -65,14 +65,6 @@ def _reach(case: Case, inquiry: Inquiry) -> Iterator[Action]:
     yield from sorted(inquiry.requirement.reach, key=lambda action: CATALOGUE[action.tool].heavy)
 
 
-def _offspring(case: Case, inquiry: Inquiry) -> Iterator[Action]:
-    """The programs that a program unpacked or wrote as it ran."""
-    for sample in inquiry.heirs:
-        for tool in inquiry.requirement.places:
-            if CATALOGUE[tool].heavy and case.ledger.types[sample] in CATALOGUE[tool].reads:
-                yield Action(tool=tool, sample=sample)
-
-
 def _look_alikes(case: Case, inquiry: Inquiry) -> Iterator[Action]:
     """With nothing established and nothing in use to point to, strings of the right look."""
     for want in inquiry.requirement.wants if not (inquiry.met or inquiry.conflicts) else ():
@@ -83,11 +75,7 @@ def _look_alikes(case: Case, inquiry: Inquiry) -> Iterator[Action]:
 
 def _outside(offers: Callable[[str], bool], case: Case, inquiry: Inquiry) -> Iterator[Action]:
     """FLOSS and capa are slow and give only leads: they run where emulation fell short."""
-    if (
-        inquiry.met
-        or inquiry.conflicts
-        or any(lead.why.startswith("depends") for lead in inquiry.leads)
-    ):
+    if inquiry.met or inquiry.conflicts or inquiry.depends_on_input:
         return
     short = [
         step.action.sample

@@ -31,9 +31,9 @@ def _after_looking(case: Case, samples: Mapping[str, Sample]) -> Iterator[str]:
         yield "Give the archive's password with --password."
     if find.whole and find.unread and leads:
         yield "Name the exhibit that is meant in the question."
-    if any(lead.why.startswith("depends") for lead in leads):
+    if inquiry.depends_on_input and not find.whole:
         yield _SUPPLY
-    elif leads:
+    elif leads and not find.whole:
         yield f"See where a lead occurs: luduan hunt PATH --term {shlex.quote(leads[0].value)}"
     if not find.wants:
         yield "Add an exhibit that could hold it. `luduan triage` lists what each one is."
