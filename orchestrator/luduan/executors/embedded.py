@@ -18,7 +18,7 @@ from luduan_workers.blobs import Blob, Spool
 from luduan_workers.sandbox.handles import SandboxError
 from luduan_workers.sandbox.intake import Reply
 from luduan_workers.sandbox.launch import Launched
-from luduan_workers.sandbox.supervisor import Sandbox
+from luduan_workers.sandbox.supervisor import Leash, Sandbox
 
 
 class _Rank(IntEnum):
@@ -51,6 +51,7 @@ class EmbeddedExecutor:
         self, requests: Sequence[Request], blobs: Mapping[str, Blob], spool: Spool, caller: Caller
     ) -> list[Reply]:
         done: Future[list[Reply]] = Future()
+        leash = Leash()
         queued = begun = time.monotonic()
 
         def wave() -> None:
@@ -58,14 +59,18 @@ class EmbeddedExecutor:
             begun = time.monotonic()
             if done.set_running_or_notify_cancel():
                 try:
-                    done.set_result(self._sandbox.run(requests, blobs, spool))
+                    done.set_result(self._sandbox.run(requests, blobs, spool, leash))
                 except Exception as error:
                     done.set_exception(error)
 
         sample = requests[0].action.sample
         self._put(_Rank.FOLLOW_UP if sample in self._begun else _Rank.NEW_SAMPLE, wave)
         self._begun.add(sample)
-        replies = await asyncio.wrap_future(done)
+        try:
+            replies = await asyncio.wrap_future(done)
+        except asyncio.CancelledError:
+            leash.pull()  # or its slot stays taken until the tool ends
+            raise
         caller.waited(begun - queued)
         return replies
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from luduan_tools.contract.actions import Action, Request
 from luduan_workers.blobs import Blob, Spool
 from luduan_workers.sandbox.launch import launch
-from luduan_workers.sandbox.supervisor import MODULES, Sandbox
+from luduan_workers.sandbox.supervisor import MODULES, Leash, Sandbox
 from tests.support.tools import run_in
 
 WITH_HOSTILE = MODULES | {"hostile": "tests.support.hostile_tool"}
@@ -165,3 +166,15 @@ def test_the_zygote_imports_nothing_from_the_working_folder(tmp_path):
         "from luduan_workers.sandbox.supervisor import Sandbox\nwith Sandbox() as s: s.layers()"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_wave_that_is_no_longer_wanted_ends_and_frees_its_slot():
+    spool, leash = Spool(), Leash()
+    blob = spool.add_bytes(b"x")
+    action = Action(tool="hostile", sample=blob.sha256, params={"deed": "spin"})
+    with Sandbox(modules=WITH_HOSTILE) as sandbox:
+        threading.Timer(1, leash.pull).start()
+        wave = [Request(action=action, timeout=60.0)] * 2
+        replies = sandbox.run(wave, {blob.sha256: blob}, spool, leash)
+        assert {reply.result.execution for reply in replies} <= {"crashed", "lost"}
+        assert goes_on(partial(run_in, sandbox))

@@ -1,10 +1,12 @@
 """Runs requests in confined children, under a wall clock. Each calling thread is one slot."""
 
 import signal
+import socket
 import threading
 import time
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from luduan_tools.catalogue import CATALOGUE, OUTSIDE, module_of
@@ -18,6 +20,24 @@ from luduan_workers.sandbox.wire import ProtocolError, Tag
 MAX_RESTARTS = 24  # of one action, each to load a further module
 
 MODULES = {name: module_of(tool) for name, tool in CATALOGUE.items() if name not in OUTSIDE}
+
+
+class Leash:
+    """Lets another thread end a wave whose results are no longer wanted."""
+
+    def __init__(self) -> None:
+        self.pulled = False
+        self._child: Child | None = None
+
+    def pull(self) -> None:
+        self.pulled = True
+        self.hold(self._child)
+
+    def hold(self, child: Child | None) -> None:
+        self._child = child
+        if child and self.pulled:
+            with suppress(OSError):
+                child.wire.socket.shutdown(socket.SHUT_RDWR)
 
 
 class Sandbox:
@@ -48,14 +68,18 @@ class Sandbox:
         return self._progenitor.layers()
 
     def run(
-        self, requests: Sequence[Request], blobs: Mapping[str, Blob], spool: Spool
+        self,
+        requests: Sequence[Request],
+        blobs: Mapping[str, Blob],
+        spool: Spool,
+        leash: Leash | None = None,
     ) -> list[Reply]:
         """Run requests in turn. `blobs` has their samples and assets; members go to `spool`.
 
         An OSError is the supervisor's own trouble, such as a full disk, and never the sample's.
         """
         wave = frozenset(filter(None, (self._modules.get(r.action.tool) for r in requests)))
-        return [self._run(request, wave, blobs, spool) for request in requests]
+        return [self._run(request, wave, blobs, spool, leash or Leash()) for request in requests]
 
     def release(self, sample: str) -> None:
         """End the child that waits for more actions on this sample."""
@@ -77,9 +101,16 @@ class Sandbox:
         self._progenitor.close()
 
     def _run(
-        self, request: Request, wave: frozenset[str], blobs: Mapping[str, Blob], spool: Spool
+        self,
+        request: Request,
+        wave: frozenset[str],
+        blobs: Mapping[str, Blob],
+        spool: Spool,
+        leash: Leash,
     ) -> Reply:
         action = request.action
+        if leash.pulled:
+            return _unfinished(Execution.LOST, "it was cancelled")
         if action.tool in OUTSIDE:
             from luduan_workers.sandbox.outside import run_outside
 
@@ -89,7 +120,7 @@ class Sandbox:
         needs = Needs(wave, {action.asset: module} if action.asset else {})
         for _ in range(MAX_RESTARTS):
             try:
-                child = self._child(blobs[action.sample], needs, blobs)
+                leash.hold(child := self._child(blobs[action.sample], needs, blobs))
                 return self._converse(child, module, request, spool)
             except ModuleNeeded as needed:
                 needs = replace(needs, modules=needs.modules | {str(needed)})
@@ -98,8 +129,10 @@ class Sandbox:
             except UnavailableError as error:
                 return _unfinished(Execution.FAILED, str(error))
             except (EOFError, ConnectionError):  # a zygote died, and not by this sample's doing
-                if not self._revive():
+                if leash.pulled or not self._revive():
                     break
+            finally:
+                leash.hold(None)
         return _unfinished(Execution.LOST, "the sandbox could not start the tool")
 
     def _child(self, sample: Blob, needs: Needs, blobs: Mapping[str, Blob]) -> Child:
