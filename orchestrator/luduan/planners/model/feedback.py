@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from luduan.case.events import Step
@@ -78,9 +79,15 @@ def no_matches(case: Case, ids: Ids) -> list[str]:
 
 
 def untried(case: Case, tools: Iterable[str], ids: Ids) -> list[str]:
-    offered = set(tools)
-    left = (f"{t} on {ids[s]}" for t, s in case.gate.untried() if t in offered and s in ids)
-    return [line for line, _ in zip(left, range(SHOWN_UNTRIED), strict=False)]
+    """What is left, on the exhibits that the question is about."""
+    wants = [want for inquiry in case.ledger.inquiries for want in inquiry.requirement.wants]
+    meant, offered = {sample for want in wants for sample in want.samples or ids}, set(tools)
+    left = (
+        f"{t} on {ids[s]}"
+        for t, s in case.gate.untried()
+        if t in offered and s in ids and s in meant
+    )
+    return list(islice(left, SHOWN_UNTRIED))
 
 
 def rows(result: Result, ids: Ids, width: int) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from luduan.case.events import Concluded, Halted, Proposed
 from luduan.case.machine import IDLE_ROUNDS_BEFORE_STALL, Case
 from luduan.case.records import Gain, StopReason
 from luduan.planners.model.client import Client, Message
-from luduan.planners.model.feedback import sample_text
+from luduan.planners.model.feedback import sample_text, untried
 from luduan.planners.model.forgery import forgery_in
 from luduan.planners.model.guards import Guard, pretence_in
 from luduan.planners.model.prompts import CONCLUDE, Round, Transcript, functions
@@ -72,7 +72,8 @@ class ModelPlanner:
         calls = self._real_calls(case, reply, turn)
         work = [call for call in calls if call.name != CONCLUDE]
         if calls and not work:
-            if len(case.steps) > self._handed_over or not any(case.gate.untried()):
+            left = untried(case, self._toolbox.tools, self._toolbox.ids)
+            if len(case.steps) > self._handed_over or not left:
                 return Concluded(because="the model saw nothing more to try")
             self._correct(turn, Guard.NO_CALL)
         actions = tuple(self._actions(case, work, turn))

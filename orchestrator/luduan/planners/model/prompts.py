@@ -12,10 +12,12 @@ from luduan.planners.model import feedback
 from luduan.planners.model.client import BYTES_A_TOKEN, Message, tokens_in
 from luduan.planners.model.toolbox import Toolbox, arguments_of, schema_of
 from luduan.report.escape import shortened
+from luduan.runs.samples import Sample
 from luduan_tools.catalogue import CATALOGUE
 
 CONCLUDE = "conclude"
 ROW_WIDTH = 300
+NAME_WIDTH = 80
 QUESTION_WIDTH = 2000
 RESULT_BYTES = 3000  # at most; a small context gets less
 EARLIER_STEPS = 12
@@ -122,7 +124,7 @@ class Transcript:
         looked_at = [toolbox.ids[s.action.sample] for s in done if s.action.sample in toolbox.ids]
         readable = sorted(toolbox.samples, key=lambda id_: not _has_reader(toolbox, id_))
         listed = (
-            {"id": id_, "type": each.type, "size": each.size, "name": each.path[-80:]}
+            {"id": id_, "type": each.type, "size": each.size, "name": _name(each)}
             for id_ in dict.fromkeys([*looked_at, *readable])
             for each in [toolbox.samples[id_]]
         )
@@ -182,6 +184,11 @@ class Transcript:
             *dict.fromkeys(case.notices[told:]),
         ]
         return "\n".join(lines)
+
+
+def _name(sample: Sample) -> str:
+    """The folders of this machine are none of the model's business."""
+    return sample.path[sample.root.path.rfind("/") + 1 :][-NAME_WIDTH:]
 
 
 def _has_reader(toolbox: Toolbox, id_: str) -> bool:

@@ -88,6 +88,7 @@ def test_the_model_is_told_execution_coverage_gain_gap_and_no_matches(ask):
     assert verdict["information_gain"] == "ZERO" and "ungrounded" in verdict["gain_reason"]
     assert '"unresolved":1' in told["content"] and "locate on s1 in file: pbkdf2" in told["content"]
     assert (asked.result["status"], asked.result["stop_reason"]) == ("PARTIAL", "exhausted")
+    assert '"name":"sample.exe"' in asked.server.prompt()
     assert [each["prompt_tokens"] for each in asked.folder.lines("model")] == [50, 50]
 
 
