@@ -19,6 +19,18 @@ _KINDS = {
 AnyPath = str | PathLike[str]
 
 
+class Labelled(str):
+    """The path of a file that results call by another name, such as that of its upload."""
+
+    label: str
+
+    @classmethod
+    def of(cls, path: AnyPath, label: str) -> "Labelled":
+        labelled = cls(path)
+        labelled.label = label
+        return labelled
+
+
 @dataclass(frozen=True, slots=True)
 class Found:
     path: str  # as the system takes it
@@ -27,7 +39,7 @@ class Found:
 
     @property
     def shown(self) -> str:
-        return as_text(self.path)
+        return self.path.label if isinstance(self.path, Labelled) else as_text(self.path)
 
 
 def as_text(path: AnyPath) -> str:

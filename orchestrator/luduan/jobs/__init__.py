@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from os.path import abspath
 from typing import Protocol
 
-from luduan.inputs.files import as_text
+from luduan.inputs.files import Labelled, as_text
 from luduan.runs.run import Run
 from luduan.runs.summary import Order
 
@@ -18,4 +18,4 @@ class Job(Protocol):
 
 
 def absolute(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(as_text(abspath(path)) for path in paths)
+    return tuple(p.label if isinstance(p, Labelled) else as_text(abspath(p)) for p in paths)

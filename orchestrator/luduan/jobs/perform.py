@@ -19,8 +19,9 @@ async def perform(
     *,
     executor: Executor | None = None,
     launched: Launched | None = None,
+    name: str | None = None,
 ) -> Run:
-    run = Run(job.order, settings, watchers, executor=executor, launched=launched)
+    run = Run(job.order, settings, watchers, executor=executor, launched=launched, name=name)
     try:
         async with run:
             await job.work(run)

@@ -19,6 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 SUMMARY = "summary.json"
 RESULTS = "results.jsonl"
 JOURNAL = "journal.jsonl"
+REPORT = "report.html"
 ASSETS = "assets"  # the rule sets and term lists that actions name, each under its SHA-256
 RECORDS: dict[type[BaseModel], str] = {
     Facts: "facts.jsonl",

@@ -12,6 +12,7 @@ from luduan.case.brief import Brief
 from luduan.case.events import Event, Finished, Instruction
 from luduan.case.machine import Case
 from luduan.case.records import Record, Source
+from luduan.inputs.files import Labelled
 from luduan.runs.lines import as_line, whole_lines
 from luduan.runs.scratch import Scratch
 from luduan_tools.contract.actions import Execution, Result
@@ -21,6 +22,7 @@ class InputEntry(Record):
     entry: Literal["input"] = "input"
     sha256: str
     path: str  # absolute and percent-encoded, since a name may hold any bytes
+    label: str | None = None  # what results call it, if not by its path
 
     @property
     def system_path(self) -> str:
@@ -60,9 +62,9 @@ class JournalWriter:
         self._written = 0
 
     def input(self, path: str, sha256: str) -> None:
-        self._write(
-            InputEntry(sha256=sha256, path=quote_from_bytes(os.fsencode(os.path.abspath(path))))
-        )
+        quoted = quote_from_bytes(os.fsencode(os.path.abspath(path)))
+        label = path.label if isinstance(path, Labelled) else None
+        self._write(InputEntry(sha256=sha256, path=quoted, label=label))
 
     def case(self, case: Case) -> None:
         """A bulk run's cases share a brief, which is written once."""
@@ -83,6 +85,11 @@ class JournalWriter:
 def read_journal(path: Path) -> Iterator[Entry]:
     """Raises ValidationError at a damaged line."""
     return map(_ENTRY.validate_json, whole_lines(path))
+
+
+def input_of(line: bytes) -> InputEntry | None:
+    """Tells an input's line from any other without parsing it."""
+    return InputEntry.model_validate_json(line) if b'"entry":"input"' in line[:40] else None
 
 
 def replay(entries: Iterable[Entry]) -> Iterator[tuple[Case, Instruction]]:

@@ -12,7 +12,8 @@ from luduan.case.machine import Case
 from luduan.case.records import Claim, Evidence, Facts, Observation
 from luduan.errors import LuduanError, UsageError
 from luduan.inputs.files import as_text
-from luduan.runs.folder import ASSETS, JOURNAL, RECORDS, RESULTS, SUMMARY, RunFolder
+from luduan.report.page import Page
+from luduan.runs.folder import ASSETS, JOURNAL, RECORDS, REPORT, RESULTS, SUMMARY, RunFolder
 from luduan.runs.journal import EarlierResults, JournalWriter
 from luduan.runs.lines import as_line
 from luduan.runs.results import ResultLine
@@ -41,6 +42,8 @@ class Recorder(Watcher):
             self._files: dict[str, BinaryIO] = {
                 name: stack.enter_context((path / name).open("wb", 1 << 16)) for name in names
             }
+            self._page = Page(path)
+            stack.callback(self._page.close)
             self._stack = stack.pop_all()
         self.journal = JournalWriter(self._files[JOURNAL])
 
@@ -64,7 +67,8 @@ class Recorder(Watcher):
         self._files[RECORDS[Claim]].writelines(map(as_line, stop.claims))
 
     def published(self, line: ResultLine) -> None:
-        self._files[RESULTS].write(as_line(line))
+        self._files[RESULTS].write(encoded := as_line(line))
+        self._page.add(line, encoded)
 
     def ticked(self) -> None:
         with suppress(OSError):  # a full disk stops the run at a later write, or at the close
@@ -77,6 +81,7 @@ class Recorder(Watcher):
         with self._stack:
             for file in self._files.values():
                 file.flush()
+            self._save_report()
             self._save_summary()
             if self._summary.state is State.FINISHED:
                 for attempt in self.path.glob(_ATTEMPTS):
@@ -113,15 +118,22 @@ class Recorder(Watcher):
             (self.path / JOURNAL).rename(attempt)
         if before.order != self._summary.order:
             self._set_aside(self.path / EARLIER / before.run, attempt)
+        (self.path / REPORT).unlink(missing_ok=True)
 
     def _set_aside(self, kept: Path, journal: Path) -> None:
         kept.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(self.path / SUMMARY, kept / SUMMARY)
-        for name in (RESULTS, *RECORDS.values()):
+        for name in (RESULTS, REPORT, *RECORDS.values()):
             with suppress(FileNotFoundError):
                 (self.path / name).rename(kept / name)
         with suppress(FileNotFoundError):
             shutil.copyfile(journal, kept / JOURNAL)
+
+    def _save_report(self) -> None:
+        draft = self.path / f"{REPORT}.part"
+        with draft.open("wb") as file:
+            file.writelines(self._page.render(self._summary, self.path))
+        draft.replace(self.path / REPORT)
 
     def _save_summary(self) -> None:
         draft = self.path / _DRAFT

@@ -29,7 +29,6 @@ from luduan_tools.fingerprint import fingerprint, parser_versions
 from luduan_workers.sandbox.launch import Launched
 
 TICK = 0.25
-BULK = ("triage", "hunt")
 
 
 class Run:
@@ -43,9 +42,10 @@ class Run:
         *,
         executor: Executor | None = None,
         launched: Launched | None = None,
+        name: str | None = None,
     ) -> None:
         started = datetime.now(UTC)
-        self.id = f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        self.id = name or f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.settings = settings
         self.path = settings.output or settings.home / "runs" / self.id
         self.assets, self.keys = Assets(), Keys(settings.passwords)
@@ -76,7 +76,7 @@ class Run:
                 store, keys, self.assets, self.id, lifetime, fresh, self.warn
             )
             stack.callback(self._index.flush)
-            urgent = self.summary.order.command not in BULK
+            urgent = not self.summary.order.bulk
             caller = Caller(
                 self.id, urgent, fresh, keys.action, self.warn, self.count, self._waited
             )

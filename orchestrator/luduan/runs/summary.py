@@ -29,6 +29,10 @@ class Order(Frozen):
     questions: tuple[str, ...] = ()  # those typed on the command line
     asked: str = ""  # a digest of its terms, rules and listed questions
 
+    @property
+    def bulk(self) -> bool:
+        return self.command in ("triage", "hunt")
+
 
 class ActionCounts(BaseModel):
     planned: int = 0
