@@ -9,6 +9,7 @@ from luduan.errors import UsageError
 from luduan.inputs.files import AnyPath, as_text, existing
 from luduan.jobs import absolute
 from luduan.jobs.answer import result_of
+from luduan.jobs.excerpts import with_excerpts
 from luduan.jobs.exhibits import Inventory, take_inventory
 from luduan.planners import Planner
 from luduan.planners.model.endpoint import Endpoint
@@ -59,7 +60,8 @@ class Inquest:
             case = await self.run.drive(f"q{self._asked}", brief, samples, planner)
         finally:
             self.inventory.samples |= samples
-        self.run.publish(result := self.result(case))
+        result = await with_excerpts(self.result(case), self.run, self.inventory.samples.values())
+        self.run.publish(result)
         return result
 
     def brief(self, question: str, understanding: Understanding) -> Brief:

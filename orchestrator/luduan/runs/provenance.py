@@ -21,6 +21,7 @@ class Provenance:
     def __init__(self, entries: Iterable[Entry], sandbox: Sandbox, settings: Settings) -> None:
         self._sandbox, self._settings = sandbox, settings
         self.inputs: dict[str, list[str]] = {}
+        self.names: dict[str, list[str]] = {}  # what results call them
         self.origins: dict[str, list[Action]] = {}
         self.blobs: dict[str, Blob] = {}
         self._spool = Spool()
@@ -67,6 +68,7 @@ class Provenance:
     def _noting_inputs(self, entry: Entry) -> Entry:
         if isinstance(entry, InputEntry):
             self.inputs.setdefault(entry.sha256, []).append(entry.system_path)
+            self.names.setdefault(entry.sha256, []).append(entry.label or entry.system_path)
         return entry
 
     def _read_input(self, sha256: str, faults: list[str]) -> bool:

@@ -75,6 +75,12 @@ class HuntResult(ResultLine):
     hits: tuple[Hit, ...] = ()
 
 
+class Excerpt(Frozen):
+    sample: str
+    offset: int
+    content: str  # in hex
+
+
 class AskResult(ResultLine):
     question: str
     understood_as: str
@@ -89,6 +95,7 @@ class AskResult(ResultLine):
     caveats: tuple[str, ...] = ()  # what was not read, and could hold a further answer
     next_steps: tuple[str, ...] = ()
     paths: dict[str, str] = Field(default_factory=dict)  # of each sample looked at, by SHA-256
+    excerpts: dict[str, Excerpt] = Field(default_factory=dict)  # by the id of their evidence
 
 
 RESULT_MODELS: dict[str, type[ResultLine]] = {

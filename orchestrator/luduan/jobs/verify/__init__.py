@@ -11,7 +11,7 @@ from luduan.case.machine import Case
 from luduan.errors import LuduanError
 from luduan.jobs.verify.actions import Rerun
 from luduan.jobs.verify.records import Records
-from luduan.jobs.verify.results import check_results
+from luduan.jobs.verify.results import check_excerpts, check_results
 from luduan.jobs.verify.verdict import Verdict
 from luduan.runs.folder import JOURNAL, RunFolder
 from luduan.runs.journal import replay
@@ -47,8 +47,9 @@ def verify_run(run: Path, settings: Settings, launched: Launched | None = None) 
             elif isinstance(instruction, Stop):
                 records.check_stop(instruction)
                 cases[case.name] = case
+        check_excerpts(folder, provenance, verdict)
     records.finish()
-    check_results(folder, cases, provenance.inputs, verdict)
+    check_results(folder, cases, provenance.names, verdict)
     if verdict.faults and folder.summary.versions.get("tools") != fingerprint():
         verdict.note = "The run was made with other versions of the tools, which may be the cause."
     return verdict

@@ -4,18 +4,22 @@ import asyncio
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import zip_longest
 from os.path import basename
 
 from luduan.case.machine import Case
 from luduan.case.records import Status
+from luduan.errors import LuduanError
 from luduan.inputs.files import as_text
 from luduan.jobs import hunt, triage
 from luduan.jobs.answer import result_of
 from luduan.jobs.examine import Examined, case_of
+from luduan.jobs.excerpts import excerpt
 from luduan.jobs.tree import Explorer, Node
 from luduan.jobs.verify.verdict import Verdict
 from luduan.runs.folder import RESULTS, SUMMARY, RunFolder
+from luduan.runs.provenance import Provenance
 from luduan.runs.results import AskResult, HuntResult, ResultLine, TriageResult
 from luduan.runs.samples import Sample
 from luduan.settings import Settings
@@ -30,7 +34,7 @@ def check_results(
 ) -> None:
     lines = list(folder.results())
     verdict.checked["results"] = len(lines)
-    if folder.summary.order.command in ("triage", "hunt"):
+    if folder.summary.order.bulk:
         derived = asyncio.run(_Files(folder, cases, inputs).lines(lines))
     else:
         derived = list(_answers(lines, cases, inputs))
@@ -39,9 +43,22 @@ def check_results(
         if line is None or expected is None:
             verdict.fault(f"{place} is missing." if expected else f"{place} is not in the journal.")
             break
+        if isinstance(line, AskResult):
+            line = line.model_copy(update={"excerpts": {}})  # `check_excerpts` has seen to them
         verdict.compare(place, line, expected)
     if Counter(str(line.status) for line in lines) != +Counter(folder.summary.status):
         verdict.fault(f"{SUMMARY}: its counts by status are not those of {RESULTS}.")
+
+
+def check_excerpts(folder: RunFolder, provenance: Provenance, verdict: Verdict) -> None:
+    for line in () if folder.summary.order.bulk else folder.results():
+        assert isinstance(line, AskResult)
+        for evidence, shown in line.excerpts.items():
+            with suppress(LuduanError):
+                blob = provenance.blob(shown.sample)
+                if shown == excerpt(blob, shown.offset, len(shown.content) // 2):
+                    continue
+            verdict.fault(f"{RESULTS}: the bytes shown for {evidence} are not those of the file.")
 
 
 def _answers(
