@@ -1,5 +1,6 @@
 """Commands that reopen a run: `report` and `extract`."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,9 @@ from luduan.report.escape import visible
 
 class ReportFormat(StrEnum):
     TEXT = "text"
+    HTML = "html"
+    CSV = "csv"
+    STIX = "stix"
 
 
 def report(
@@ -20,10 +24,15 @@ def report(
 ) -> None:
     """Render a finished or interrupted run to standard output."""
     from luduan.cli.perform import console
+    from luduan.report.exports import EXPORTS
     from luduan.report.text import TextReport
     from luduan.runs.folder import RunFolder
 
     folder, text = RunFolder(run), TextReport(rows=None)
+    if format in EXPORTS:
+        sys.stdout.buffer.writelines(EXPORTS[format].render(folder))
+        sys.stdout.buffer.flush()
+        return
     for line in folder.results():
         text.published(line)
     out = console()
