@@ -34,6 +34,12 @@ class Settings(BaseSettings):
     metrics_host: str = "127.0.0.1"
     log: Literal["debug", "info", "warning", "error"] | None = None
 
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, lt=1 << 16)
+    allow_host: Annotated[tuple[str, ...], NoDecode] = ()
+    token: SecretStr | None = Field(default=None, min_length=16)
+    max_upload: Size = ByteSize(limits.MAX_SIZE)
+
     rules: Annotated[tuple[Path, ...], NoDecode] = ()
     password: Annotated[tuple[SecretStr, ...], NoDecode] = ()
 
@@ -62,6 +68,11 @@ class Settings(BaseSettings):
         if isinstance(value, str):
             return value.split(os.pathsep) if info.field_name == "rules" else value.splitlines()
         return [value] if isinstance(value, Path) else value
+
+    @field_validator("allow_host", mode="before")
+    @classmethod
+    def _names(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
 
     @field_validator("home", "output")
     @classmethod
@@ -94,6 +105,6 @@ class Settings(BaseSettings):
 
     def recorded(self) -> dict[str, Any]:
         """What a run folder keeps, so that the work can be repeated. A secret is only masked."""
-        paths = {"home", "output", "rules"}
+        left_out = {"home", "output", "rules", "host", "port", "allow_host", "token", "max_upload"}
         rules = [as_text(path.absolute()) for path in self.rules]
-        return self.model_dump(mode="json", exclude=paths) | {"rules": rules}
+        return self.model_dump(mode="json", exclude=left_out) | {"rules": rules}

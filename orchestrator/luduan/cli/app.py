@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from luduan.cli import ask, bulk, chat, doctor, index, mcp, runs, worker
+from luduan.cli import ask, bulk, chat, doctor, index, mcp, runs, serve, worker
 from luduan.cli.options import command
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ command(app, ask.verify)
 command(app, runs.report)
 command(app, runs.extract)
 
+command(app, serve.serve)
 command(app, worker.worker)
 command(app, doctor.doctor)
 app.add_typer(index.app, name="index")

@@ -119,6 +119,11 @@ class _Reader:
         return RuleFile(name=name, text=text, includes=tuple(includes), faults=tuple(faults))
 
 
+def has_includes(path: Path) -> bool:
+    """Raises ValueError if the file is no rule source."""
+    return bool(split_includes(_source(path))[1])
+
+
 def _source(path: Path) -> str:
     with path.open("rb") as file:
         raw = file.read(MAX_RULE_FILE + 1)

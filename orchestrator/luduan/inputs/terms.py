@@ -48,9 +48,9 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # from a terminal
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_lines(path: Path | str) -> list[str]:
+def read_lines(path: Path | str, name: str | None = None) -> list[str]:
     """The entries of a list, one a line, less `# ` comments. `-` is standard input."""
-    name = "standard input" if str(path) == "-" else str(path)
+    name = name or ("standard input" if str(path) == "-" else str(path))
     numbered = enumerate(_NEWLINE.split(_read_text(path, name)), 1)
     lines = {n: x for n, line in numbered if not _NOT_AN_ENTRY.fullmatch(x := line.strip(_PADDING))}
     entries = []

@@ -1,0 +1,12 @@
+"""`serve`."""
+
+from luduan.cli.options import ANALYSIS, Given, settings
+
+
+@settings("host", "port", "allow_host", "max_upload", *ANALYSIS, "log", "no_sandbox")
+def serve(*, given: Given) -> None:
+    """Take files through web pages and an API. Accepted runs survive a restart."""
+    from luduan.settings import Settings
+    from luduan.web.server import run_server
+
+    run_server(Settings.of(**given))

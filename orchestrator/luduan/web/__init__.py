@@ -1,0 +1,1 @@
+"""`luduan serve`: a long-running orchestrator with web pages and an API."""

@@ -1,0 +1,20 @@
+// Talks to the API.
+
+const runAddress = `/api${location.pathname}`; // on the page of a run
+const homeLink = () => h("a", { href: "/" }, "All runs");
+
+async function api(path, options) {
+  const response = await fetch(path, options);
+  const body = response.status === 204 ? null : await response.json();
+  if (!response.ok) throw new Error(body.detail);
+  return body;
+}
+
+const namesOf = ({ names, files }) =>
+  names.join(", ") + (files > names.length ? ` and ${count(files - names.length)} more` : "");
+
+const deleter = () => button("Delete", async () => {
+  if (!confirm("Delete this run, with its samples and results?")) return;
+  await api(runAddress, { method: "DELETE" });
+  location.assign("/");
+});
