@@ -100,3 +100,19 @@ def test_a_retrofit_call_gives_its_path_and_fields(found):
 @app('if (((EditText) findViewById(1)).getText().toString().equals("open" + 7)) Closed.flip();')
 def test_what_typed_text_is_compared_with_is_a_lead(found):
     assert found.leads("password") == {"open7"}
+
+
+@app("""Map<String, String> table = new HashMap<>(); table.put("pw", "Palau");
+    for (int i = 0; i < 99; i++) table.put("c" + i, "x"); table.put("key", "Telu");""")
+def test_the_keys_of_a_look_up_table_are_no_labels(found):
+    assert not found.used("password") | found.used("key")
+
+
+@app(
+    'Log.d("t", "invite_code=" + Build.SERIAL); Log.d("t", "got a=" + Build.MODEL + ", invite_code=" + 1); Real.send();',
+    classes="""class Real { static void send() throws Exception {
+        OutputStream out = new URL("http://a.example.org/").openConnection().getOutputStream();
+        new DataOutputStream(out).writeBytes(String.format("%s=%s", "invite" + "_code", URLEncoder.encode(Build.SERIAL, "UTF-8"))); } }""",
+)
+def test_a_form_of_one_field_counts_when_it_is_sent(found):
+    assert found.builders("invite_code") == {"Real"}

@@ -140,3 +140,13 @@ def test_calls_cross_dex_files_and_a_bare_dex_starts_from_its_components(built, 
 def test_code_that_is_elsewhere_is_a_gap(found):
     assert any("Absent is not in this file" in cause for cause in found.causes)
     assert any("Flutter" in cause for cause in found.causes)
+
+
+@app(
+    classes=f"""class Catch extends BroadcastReceiver {{ public void onReceive(Context c, Intent i) {{
+        Main.use("{A}" + Integer.parseInt("x")); }} }}""",
+    components=RECEIVER,
+)
+def test_an_exception_that_ends_an_entry_point_is_a_gap(found):
+    assert "Catch.onReceive" in found.causes[0]
+    assert "NumberFormatException" in found.causes[0]

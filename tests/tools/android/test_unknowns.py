@@ -130,3 +130,91 @@ def test_an_event_that_comes_twice_shows_its_second_value(found):
 def test_a_field_that_is_never_set_is_not_spelled_null(found):
     assert found.unknown("url")
     assert not found.used("host")
+
+
+@app(
+    "Box box = new Box(); Closed.fill(box); use(box.url);",
+    classes=f'class Box {{ String url = "{A}"; }}',
+)
+def test_a_plain_object_that_is_handed_over_may_be_filled_in(found):
+    assert "Closed.fill" in found.unknown("url")
+
+
+@app(
+    f'if (Closed.flip()) new Handler().post(() -> url = "{B}"); findViewById(1).setOnClickListener(v -> use(url));',
+    f'String url = "{A}";',
+)
+def test_work_that_is_posted_on_one_side_of_a_branch_may_not_happen(found):
+    assert found.rivals("url") == {A, B}
+
+
+@app(f"""String u = "{A}";
+    try {{ u = new JSONObject(Closed.make()).getString("u"); }} catch (Exception e) {{}} use(u);""")
+def test_a_default_that_survives_a_failure_is_only_a_lead(found):
+    assert found.unknown("url")
+
+
+@app(
+    """List<String> all = new ArrayList<>(); all.add("http://a.example.org/");
+    Map<String, List<String>> map = new HashMap<>(); map.put(Closed.make(), all);
+    map.get(Closed.make()).set(0, Closed.make()); use(all.get(0));
+    char[] host = "a.example.org".toCharArray(); host[Closed.count()] = 'x';
+    InetAddress.getByName(new String(host));"""
+)
+def test_a_change_through_an_alias_or_an_unknown_index_is_not_missed(found):
+    assert found.unknown("url")
+    assert found.unknown("host")
+
+
+@app("""byte[] key = "seed".getBytes();
+    for (int i = Closed.count(); i > 0; i--) key = MessageDigest.getInstance("MD5").digest(key);
+    new SecretKeySpec(key, "AES");
+    String tld = ""; for (char c : Build.MODEL.toCharArray()) if (c == 'x') tld += "o";
+    InetAddress.getByName("a." + tld);""")
+def test_a_value_that_an_unknown_only_steers_is_unknown(found):
+    assert found.unknown("key")
+    assert found.unknown("host")
+
+
+@app(f'String[] all = {{"{A}", "{B}"}}; use(all[new Random().nextInt(2)]);')
+def test_a_random_pick_gives_rivals(found):
+    assert found.rivals("url") == {A, B}
+
+
+@app(
+    'use(new BufferedReader(new InputStreamReader(new Mask(getAssets().open("u")))).readLine());',
+    classes="""class Mask extends FilterInputStream { Mask(InputStream in) { super(in); }
+        public int read(byte[] b, int at, int n) throws IOException { n = super.read(b, at, n);
+            for (int i = 0; i < n; i++) if (b[at + i] == 'a') b[at + i] = 'b'; return n; } }""",
+    files={"assets/u": A},
+)
+def test_a_stream_of_the_apps_own_is_not_read_past(found):
+    assert A not in found.used("url")
+
+
+@app(
+    f'first.url = "{B}"; new Worker().start(); findViewById(1).setOnClickListener(v -> list.set(0, Closed.make()));',
+    f'static Worker first = new Worker(); static List<String> list = new ArrayList<>(Arrays.asList("{A}"));',
+    """class Worker extends Thread { String url; public void run() {
+        while (true) { Main.use(Main.list.get(0)); try { sleep(9); } catch (Exception e) {} } } }""",
+)
+def test_a_list_that_an_event_changes_is_read_again(found):
+    assert found.unknown("url")
+
+
+@app(
+    'use(pick(Closed.flip())); new Socket("c.example.org", Closed.flip() ? 80 : 443);',
+    f'static String pick(boolean b) {{ if (b) return "{A}"; return "{B}"; }}',
+)
+def test_rivals_survive_a_return(found):
+    assert (found.rivals("url"), found.rivals("port")) == ({A, B}, {"80", "443"})
+
+
+@app(
+    f"""byte[] key = "0123456789abcdef".getBytes();
+    if (Closed.flip()) key[0] = 'x'; new SecretKeySpec(key, "AES");
+    StringBuilder b = new StringBuilder("{A}"); if (Closed.flip()) b.append("x"); use(b.toString());"""
+)
+def test_an_object_that_one_side_changes_has_no_single_value(found):
+    assert not found.used("key")
+    assert found.rivals("url") == {A, A + "x"}

@@ -31,7 +31,7 @@ def create(m: "Machine", name: str, size: Value, trace: Trace) -> Obj:
         return m.heap.new(name, Unknown(cause_of([size], "an array of unknown size")), trace)
     if size < 0:
         raise Thrown("java.lang.NegativeArraySizeException")
-    m.fuel -= size // 16
+    m.fuel -= size // 8
     return m.heap.new(name, [0] * size, trace)
 
 

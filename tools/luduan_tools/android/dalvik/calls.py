@@ -117,7 +117,8 @@ class Calls:
         if (
             method
             and method.code_at
-            and not (outside.model or outside.sink)
+            and not (outside.sink or (method.owner.name, method.name) in MODELS)
+            and not (outside.model and method.owner.opaque)
             and _runs(method, arguments)
         ):
             m.fields.statics(method.owner)

@@ -43,6 +43,7 @@ def explore(m: Machine) -> None:
     for method in mains:
         m.agenda.later(_call(m, method))
     m.agenda.finish()
+    m.gaps.update(dict.fromkeys(m.agenda.crashed.values()))
     _collect_leads(m)
 
 

@@ -1,13 +1,14 @@
 """Finds the calls in `sinks.toml`, and records the values that reach them."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
 from luduan_tools.android.dalvik import readings
 from luduan_tools.android.dalvik.display import display, single, to_text
+from luduan_tools.android.dalvik.heap import contents
 from luduan_tools.android.dalvik.program import Method
 from luduan_tools.android.dalvik.readings import Role, Seen
 from luduan_tools.android.dalvik.sightings import Reading
@@ -124,19 +125,19 @@ def own_site(m: "Machine") -> Site:
 def author_of(m: "Machine", name: str) -> Site:
     """The code that chose a field's name, rather than a helper that was handed it."""
     for frame in reversed(m.stack):
-        given = (
-            one
-            for argument in frame.arguments
-            for one in (argument.state[:32] if _is_list(argument) else [argument])
-        )
-        handed = any(type(a) is Text and readings.mentions(a.shown, name) for a in given)
-        if frame.method.owner.own and not handed:
+        given = _texts(frame.arguments[not frame.method.static :], 2)
+        if frame.method.owner.own and not any(readings.mentions(one, name) for one in given):
             return frame.site
     return m.stack[0].site
 
 
-def _is_list(value: Value) -> bool:
-    return type(value) is Obj and type(value.state) is list
+def _texts(values: list[Value], depth: int) -> Iterator[str]:
+    """The strings among some arguments, or in arrays of pairs among them."""
+    for value in values[:32]:
+        if type(value) is Text:
+            yield value.shown
+        elif type(value) is Obj and depth and (depth == 1 or type(value.state) is list):
+            yield from _texts(contents(value.state), depth - 1)
 
 
 def _author_finder(m: "Machine") -> Callable[[str], Site]:

@@ -7,7 +7,6 @@ what it read, so a default that other code overwrites is never taken for the onl
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +22,11 @@ from luduan_tools.android.dalvik.values import (
     Text,
     Unknown,
     Value,
+    class_of,
     options,
     same,
 )
+from luduan_tools.android.dex.file import dotted
 
 if TYPE_CHECKING:
     from luduan_tools.android.dalvik.machine import Machine
@@ -54,6 +55,7 @@ class Agenda:
         self.m = m
         self._soon: deque[Task] = deque()  # these follow the running task
         self._later: deque[Task] = deque()
+        self.crashed: dict[object, str] = {}
         self._done: dict[object, Task] = {}
         self._registered: set[object] = set()  # in this round
         self._variants: dict[object, list[object]] = {}
@@ -94,8 +96,22 @@ class Agenda:
 
     def now(self, task: Task) -> None:
         self._registered.add(task.key)
-        with suppress(Thrown):
+        self._attempt(task)
+
+    def _attempt(self, task: Task) -> None:
+        """An app seldom crashes for sure, so a certain exception may be our own mistake."""
+        try:
             task.action()
+            self.crashed.pop(task.key, None)
+        except Thrown as thrown:
+            if (
+                task.method
+                and task.method in self.m.reach.promising
+                and (name := class_of(thrown.value))
+            ):
+                self.crashed[task.key] = (
+                    f"{task.method.symbol} was evaluated only as far as a {dotted(name)}"
+                )
 
     def adopt(self, obj: Obj, key: object) -> None:
         """The platform holds this object now, and may call it back."""
@@ -168,9 +184,7 @@ class Agenda:
         m.started, m.reads, m.floor = m.heap.clock, {}, m.fuel - steps
         m.sightings.begin(task.key)
         try:
-            task.action()
-        except Thrown:
-            pass
+            self._attempt(task)
         except OutOfSteps:
             self._drop(task)
         scope.close()

@@ -13,6 +13,7 @@ from luduan_tools.android.dalvik.models import (
     maps,
     numbers,
     objects,
+    patterns,
     streams,
     strings,
     threads,
@@ -20,5 +21,5 @@ from luduan_tools.android.dalvik.models import (
 
 __all__ = [
     "addresses", "builders", "charsets", "coding", "containers", "context", "crypto", "dynamic",
-    "gson", "maps", "numbers", "objects", "streams", "strings", "threads",
+    "gson", "maps", "numbers", "objects", "patterns", "streams", "strings", "threads",
 ]  # fmt: skip

@@ -81,7 +81,7 @@ class Call:
     def pay(self, size: int) -> None:
         if size > MAX_LENGTH:
             raise NotKnown
-        self.m.fuel -= size // 16
+        self.m.fuel -= size // 8
 
     def plain(self, value: Value, kind: str = "L") -> Any:
         """A wholly known value as Python's: byte[] as bytes, and char[] or a builder as str."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from luduan_tools.android.dalvik.instructions import identical
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, harmless, model
 from luduan_tools.android.dalvik.tasks import Task
-from luduan_tools.android.dalvik.values import OBJECT, Const, Obj, Unknown, Value, class_of
+from luduan_tools.android.dalvik.values import OBJECT, Choice, Const, Obj, Unknown, Value, class_of
 
 _RUNNABLE, _CALLABLE = "Ljava/lang/Runnable;", "Ljava/util/concurrent/Callable;"
 _WORK = (_RUNNABLE, _CALLABLE, "Ljava/util/TimerTask;")
@@ -142,6 +143,22 @@ def _send(c: Call, *given: Value) -> int:
 @model(_HOLDERS, "<init> set lazySet", splits=False)
 def _hold(c: Call, this: Obj, value: Value = 0) -> None:
     c.m.heap.assign(this, [value])
+
+
+@model(_HOLDERS, "getAndSet", splits=False)
+def _exchange(c: Call, this: Obj, value: Value) -> Value:
+    (old,) = c.state(this, list)
+    c.m.heap.assign(this, [value])
+    return old
+
+
+@model(_HOLDERS, "compareAndSet")
+def _exchange_if(c: Call, this: Obj, expected: Value, value: Value) -> int:
+    (old,) = c.state(this, list)
+    if type(old) is Choice or (equal := identical(old, expected)) is None:
+        raise NotKnown
+    c.m.heap.assign(this, [value if equal else old])
+    return int(equal)
 
 
 @model(_HOLDERS, "getAndIncrement incrementAndGet")

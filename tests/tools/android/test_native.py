@@ -1,0 +1,44 @@
+import io
+import platform
+
+import pytest
+
+from tests.support.android.apps import app
+from tests.support.android.packages import apk, command, members_of
+
+SOURCE = """
+#define CALL(slot) ((void *(*)(void *, void *, void *))(*env)[slot])
+void *Java_apps_%s_Jni_turn(void ***env, void *owner, void *given, int by) {
+    static char out[64];
+    const char *text = CALL(169)(env, given, 0); /* GetStringUTFChars */
+    for (int i = 0; text[i]; i++) out[i] = text[i] - by;
+    return CALL(167)(env, out, 0); /* NewStringUTF */
+}"""
+JNI = "class Jni { static native String turn(String text, int by); }"
+
+
+@pytest.fixture
+def with_library(request, built, evaluate, tmp_path):
+    name = request.node.name
+    (tmp_path / "k.c").write_text(SOURCE % name.replace("_", "_1"))
+    command("gcc", "-O1", "-shared", "-fPIC", "-nostdlib", "k.c", "-o", "libk.so", cwd=tmp_path)
+    folder = "arm64-v8a" if platform.machine() == "aarch64" else "x86_64"
+    library = {f"lib/{folder}/libk.so": (tmp_path / "libk.so").read_bytes()}
+    return evaluate(apk(members_of(io.BytesIO(built.apk(name))) | library))
+
+
+@app('use("http://" + Jni.turn("b/fybnqmf/psh", 1));', classes=JNI)
+def test_a_native_decoder_is_emulated(with_library):
+    assert with_library.used("url") == {"http://a.example.org"}
+    assert "libk.so" in " ".join(with_library.of("url", "used")[0].chain)
+
+
+@app('use("http://" + Jni.turn("b/fybnqmf/psh", Build.VERSION.SDK_INT));', classes=JNI)
+def test_an_unknown_argument_gives_an_unknown_result(with_library):
+    assert with_library.unknown("url") == "the device"
+
+
+@app('use(Jni.turn("x", 1));', classes=JNI)
+def test_a_native_method_without_a_library_is_a_gap(found):
+    assert "Jni.turn" in found.unknown("url")
+    assert "could not be emulated" in found.causes[0]
