@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from luduan.case.forms import CONSTANT
 from luduan_tools.contract.actions import Action, Execution, Result
 from luduan_tools.contract.findings import Basis, Finding, Location
 
@@ -37,6 +38,9 @@ def attribute(finding: Finding, name: str) -> str | None:
     """`value`, a key of `about` or of the location, or a part of a URL, such as `url.host`."""
     if name in ("value", "kind"):
         return str(getattr(finding, name))
+    if name == "value.length":
+        digits = finding.about.get("encoding") == "hex" or re.fullmatch(CONSTANT, finding.value)
+        return str(len(finding.value.removeprefix("0x")) // 2 if digits else len(finding.value))
     if name == "chain":
         return "\n".join(finding.chain)
     if name.startswith("url."):

@@ -18,7 +18,7 @@ HIVES = {
     "HKEY_USERS": "HKU",
     "HKEY_CURRENT_CONFIG": "HKCC",
 }
-_CONSTANT = "0x(?:[0-9a-f]{2})+"  # a key that is a number in the code
+CONSTANT = "0x(?:[0-9a-f]{2})+"  # a key that is a number in the code
 _MILLISECONDS = {"us": "0.001", "ms": "1", "s": "1000", "min": "60000", "h": "3600000"}
 _UNITS = {"microseconds": "us", "milliseconds": "ms", "seconds": "s", "minutes": "min"}
 
@@ -52,7 +52,7 @@ class _Value(NamedTuple):
 def shaped(text: str, forms: Sequence[str], nature: Nature, finding: Finding) -> str | None:
     if finding.about.get("encoding") == "hex" and text == finding.value:
         nature = "hex"
-    elif forms and finding.kind == "key" and re.fullmatch(_CONSTANT, text):
+    elif forms and finding.kind == "key" and re.fullmatch(CONSTANT, text):
         text, nature = text[2:], "hex"
     for form in forms:
         name, _, argument = form.partition(":")
@@ -71,7 +71,7 @@ def _decimal(value: _Value) -> str:
 
 def _key(value: _Value) -> str:
     """A key of one byte is a number, whether or not it is also a letter."""
-    number = len(value.raw) == 1 or re.fullmatch(_CONSTANT, value.finding.value)
+    number = len(value.raw) == 1 or re.fullmatch(CONSTANT, value.finding.value)
     return f"0x{value.digits}" if number else value.text
 
 

@@ -30,6 +30,11 @@ _EXAMPLE = re.compile(
     [\s:,]*(?P<example>(?:[^()\[\]【】?。;]|\[[.:]\]|\?(?=\w))*)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_SIZE = re.compile(
+    r"(?i)(?<!bit or )(?<!\d or )(?<!还是)(?<![\d.])"
+    r"(?P<number>\d{1,4})[- ]?(?:(?P<bytes>byte|个?字节)|bit|位|比特)"
+    r"(?:s\b|\b|(?<![a-z]))(?!\s*(?:or\b|还是))(?:[- ]long)?|(?<=AES)-?(?P<bits>128|192|256)"
+)
 _UNIT = re.compile(
     rf"""(?P<quoted>"[^"]+"|`[^`]+`|“[^”]+”|‘[^’]+’|「[^」]+」
         | (?<![A-Za-z0-9])'[^']+'(?![A-Za-z0-9]))
@@ -54,7 +59,7 @@ _SHAPES = {
 _IDENTIFIER = re.compile(r".*[_.].*|.*[a-z][A-Z].*|X-.*|(?=.*\d)(?=.*[A-Za-z]).{4,}")
 _LABELS = frozenset({"field", "header", "headers", "cookie", "setting"})
 _NO_NAMES = frozenset(
-    {"http", "form", "post", "get", "request", "response", "value", "name", "url"}
+    {"http", "form", "post", "get", "request", "response", "value", "name", "url", "lookup"}
 )
 _HIVE = re.compile(r"(?i)(HK\w+)\\(.*)")
 
@@ -74,6 +79,7 @@ class Parts:
     sentences: list[Sentence]
     asides: list[Clause]  # what stood in brackets
     example: str
+    sizes: tuple[int, ...]  # the lengths in bytes that "16-byte" or "128位" may mean
 
 
 def take_apart(question: str, names: Collection[str], eager: bool) -> Parts:
@@ -84,6 +90,8 @@ def take_apart(question: str, names: Collection[str], eager: bool) -> Parts:
     text = re.sub(r"(?i)\b(what|who|where|when|it|that|there)'s\b", r"\1 is", text)
     example = " ".join(found["example"].strip() for found in _EXAMPLE.finditer(text))
     text = _EXAMPLE.sub(" ", text)
+    sizes = tuple(size for found in _SIZE.finditer(text) for size in _sizes(found))
+    text = _SIZE.sub(" ", text)
     sentences, asides, depth = [Sentence()], Sentence(), 0
     for token in _tokens(text, names, eager):
         current = asides if depth else sentences[-1]
@@ -100,7 +108,17 @@ def take_apart(question: str, names: Collection[str], eager: bool) -> Parts:
             current.asks = token.text == "?"
             sentences.append(Sentence())
     example = example.strip(" .,\"'`“”")
-    return Parts([s for s in sentences if s.tokens], [c for c in asides.clauses if c], example)
+    return Parts(
+        [s for s in sentences if s.tokens], [c for c in asides.clauses if c], example, sizes
+    )
+
+
+def _sizes(found: re.Match[str]) -> list[int]:
+    """位 counts bits, characters or hex digits."""
+    number = int(found["number"] or found["bits"])
+    if "位" in found[0]:
+        return [number, number // 2, number // 8]
+    return [number if found["bytes"] else number // 8]
 
 
 def read(text: str) -> list[Token]:
@@ -150,7 +168,7 @@ def _literal_kind(units: list[tuple[str, str]], index: int, eager: bool) -> str:
     known = all(token.group is not Group.UNKNOWN for token in tokens)
     if _names_a_field(units, index, tokens, eager):
         return "literal"
-    if eager and "_" in chunk and not chunk.isupper():
+    if eager and "_" in chunk and not chunk.startswith("HKEY_"):
         return "literal"
     if chunk.isdigit():  # unless it is part of a term, such as "SHA 256" or "base 64"
         beside = (units[max(index - 1, 0) : index + 1], units[index : index + 2])
@@ -173,6 +191,8 @@ def _names_a_field(units: list[tuple[str, str]], at: int, own: list[Token], eage
     before, after = edge(at - 1, -1), edge(at + 1, 0)
     if before.text in ("named", "called", "名为") and own[0].group is not Group.GRAMMAR:
         return edge(at - 2, -1).concept in _LABELS or not before.text.isascii()
+    if before.text in ("中", "里") and edge(at - 2, -1).concept == "cookie":
+        before = edge(at - 2, -1)
     label = next((t for t in (before, after) if t.concept in _LABELS), None)
     if label is None:
         return False

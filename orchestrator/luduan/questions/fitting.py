@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from luduan.questions.gist import Gist
 from luduan.questions.lexicon import GROUPS, Group
@@ -14,6 +14,7 @@ POSITIONS = {"first": 0, "second": 1, "third": 2, "fourth": 3, "fifth": 4, "last
 _BINDING = (Group.THING, Group.MARK, Group.ACT)
 # These matter only as part of what is asked for: "the hash of the URL".
 _BINDING_IN_FOCUS = frozenset({"hash", "address", "number", "kind", "part", "failed"})
+_BINDING_IN_FOCUS |= {"client", "debug", "response", "byte"}
 _PROGRAMS = frozenset({"program", "executable", "dll", "library", "app", "apk", "dex", "native"})
 # "so that it does not run a second time" negates and counts nothing.
 _EXCUSED = {"single_instance": {"not", "second", "other", "time", "window", "why", "first"}}
@@ -83,6 +84,8 @@ def _is_asked(wording: Wording, gist: Gist) -> bool:
 
 def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     said = gist.said
+    if "capture" in subject.tools:
+        gist = _in_traffic(gist)
     holders = [h for h in gist.holders if h != "exhibit" and h not in wording.focused]
     aim = Aim(
         holder=holders[0] if holders else None,
@@ -94,10 +97,14 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     fit = Fit(subject, aim)
     used = {*subject.allows, *subject.cues, *wording.concepts}
     used |= {concept for other in subject.asked for concept in other.focused}
+    used |= set(subject.around) - gist.focus.span
     used |= _narrow(fit, wording, gist) | _arrange(fit, wording, gist)
     for concept in said.keys() & _EXCUSED.keys() & used:
         used |= _EXCUSED[concept]
     _place_literals(fit, gist)
+    if gist.sizes and subject.binary:
+        pattern = "|".join((*map(str, gist.sizes), "zeros", "hashed .*"))
+        fit.require("value.length|padding|role", pattern, f"{gist.sizes[0]} bytes")
 
     present = said.keys() | gist.labels | {role for role, _ in gist.literals}
     fit.misfits += (
@@ -114,9 +121,28 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     own = present | (gist.background if gist.refers_back else set())
     cues = own & set(subject.cues) - wording.concepts
     fit.score += 3 * len(wording.concepts & (own | gist.focus.span)) + 2 * len(cues)
-    fit.score += 2 * len(wording.concepts & gist.hinted)
+    fit.score += 2 * len(wording.concepts & gist.hinted) - 2 * subject.last_resort
     fit.score += _exhibit_score(fit, wording, gist, bool(cues or fit.having or wording.anywhere))
     return fit
+
+
+def _in_traffic(gist: Gist) -> Gist:
+    """To a capture, any other exhibit that is named is a file that it carried, or a sender."""
+    others = [name for name in gist.exhibits if name.lower() not in gist.captures]
+    carried = others if _tells_of_a_transfer(gist) else []
+    return replace(
+        gist,
+        exhibits=[name for name in gist.exhibits if name not in others],
+        literals=[*gist.literals, *(("file", name) for name in carried)],
+        holders=[*gist.holders, *["program"] * (others != carried)],
+        said=gist.said | ({"program": others[0]} if others != carried else {}),
+    )
+
+
+def _tells_of_a_transfer(gist: Gist) -> bool:
+    """Whether a named file "was downloaded", where "does it download" would make it the doer."""
+    verbs = [gist.said[act] for act in ("download", "upload", "transfer") if act in gist.said]
+    return any(verb.endswith("ed") or not verb.isascii() for verb in verbs)
 
 
 def _unexplained(subject: Subject, wording: Wording, gist: Gist, used: set[str]) -> Iterator[str]:
@@ -153,17 +179,18 @@ def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
         fit.misfits.append(gist.said["capture"])
     if subject.stated and "apk" in subject.tools:
         return int(bool(holders & {"app", "apk"}))
-    return _NAMES_ITS_KIND if holders & _PROGRAMS and not subject.stated else 0
+    named = any(name.lower() not in gist.captures for name in gist.exhibits)
+    acting = holders & _PROGRAMS or (named and not _tells_of_a_transfer(gist))
+    return _NAMES_ITS_KIND if acting and not subject.stated else 0
 
 
 def _narrow(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
     """Apply each qualifier. The sentences before settle only what the question leaves open."""
     subject, used = fit.subject, set()
-    for concept in (*gist.said, *sorted(gist.background - gist.said.keys())):
+    for concept in (*gist.said, *sorted((gist.labels | gist.background) - gist.said.keys())):
         words = gist.said.get(concept) or concept
-        if concept not in gist.said and (
-            GROUPS[concept] is not Group.MARK and not gist.refers_back
-        ):
+        stated = concept in gist.said or concept in gist.labels
+        if not (stated or GROUPS[concept] is Group.MARK or gist.refers_back):
             continue
         if having := subject.narrows.get(concept):
             used.add(concept)

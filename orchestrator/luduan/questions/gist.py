@@ -17,7 +17,7 @@ _CONTENT = (Group.THING, Group.HOLDER, Group.MARK, Group.NOUN, Group.ACT, Group.
 # The words that may stand beside a literal of each shape to say what it is.
 _LABELS = {
     "ip": "ip host server client computer address",
-    "host": "host domain server name field",
+    "host": "host domain server name field file",
     "url": "url",
     "email": "email address",
     "path": "url_path path url server",
@@ -43,12 +43,14 @@ class Gist:
     literals: list[tuple[str, str]] = field(default_factory=list)  # role and text
     holders: list[str] = field(default_factory=list)
     exhibits: list[str] = field(default_factory=list)
+    captures: frozenset[str] = frozenset()  # the names of those that are captures, in lower case
     unknown: list[str] = field(default_factory=list)  # words that may change what is asked for
     loose: list[str] = field(default_factory=list)  # those of them that stand far from it
     passing: list[str] = field(default_factory=list)  # those that only tell of circumstances
     verbs: list[str] = field(default_factory=list)  # unknown, and not among `unknown`
     restated: Focus | None = None  # what an aside says is wanted: "Give the mutex name."
     example: str = ""
+    sizes: tuple[int, ...] = ()
     zone: float | None = None
     affirm: str | None = None
     refers_back: bool = False  # it has a pronoun, and names no exhibit
@@ -58,7 +60,7 @@ class Gist:
 
 def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     parts = take_apart(question, names, eager)
-    gist = Gist(example=parts.example)
+    gist = Gist(example=parts.example, sizes=parts.sizes)
     if zone := re.search(r"(?i)(?:UTC|GMT)\s*([+-]\d{1,2})(?::?(\d\d))?", question):
         gist.zone = float(zone[1]) + float(f"{zone[1][0]}{zone[2] or 0}") / 60
     if not parts.sentences:
@@ -210,7 +212,7 @@ def _labelled(tokens: Sequence[Token], gist: Gist, strict: bool = True) -> list[
             label = tokens[place].concept
             spent |= set(range(min(place, index), max(place, index) + 1)) - {index}
             gist.labels.add(_ROLES.get(label, label))
-            if role in ("name", "number") or label == "field":
+            if role in ("name", "number") or label in ("field", "file"):
                 role = _ROLES.get(label, label)
         elif not strict and role in ("name", "number", "section", "file"):
             continue
@@ -232,7 +234,11 @@ def _label_places(tokens: Sequence[Token], at: int) -> Iterator[int]:
                 if place == 0 or tokens[place - 1].concept != "what":
                     yield place
                 break
-            if token.text not in NAMING and token.concept not in ("http", "form", "post"):
+            if token.text not in (*NAMING, "中", "里") and token.concept not in (
+                "http",
+                "form",
+                "post",
+            ):
                 break
             place += step
 

@@ -9,7 +9,8 @@ from luduan_tools.meaning.kinds import VALUE_KINDS
 
 Having = dict[str, str]
 
-_LISTS = ("tools", "allows", "excludes", "cues", "requires", "near", "looks")
+_LISTS = ("tools", "allows", "around", "excludes", "cues", "requires", "near", "looks")
+_JOINED = ("allows", "around")
 _MERGED = ("narrows", "prefers", "named")
 _SETS = {"@acts": list(TABLES["acts"]), "@values": list(VALUE_KINDS)}
 
@@ -34,6 +35,7 @@ class Subject:
     tools: tuple[str, ...]
     having: Having = field(default_factory=dict)  # unless a qualifier says otherwise
     allows: tuple[str, ...] = ()  # concepts that leave its meaning as it is
+    around: tuple[str, ...] = ()  # likewise, but only outside the phrase that is asked for
     excludes: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()  # concepts that speak for it
     requires: tuple[str, ...] = ()  # one of these must be said
@@ -50,6 +52,7 @@ class Subject:
     listed: bool = False  # its values have an order
     lenient: bool = False  # a program has one use for it, so a described purpose changes nothing
     particular: bool = False  # any verb may change which one is meant
+    last_resort: bool = False  # any other subject that fits as well comes first
     despite: str = ""
     traced_from: str = ""  # the kind in a capture whose name leads to it
 
@@ -70,7 +73,7 @@ def _subjects() -> dict[str, Subject]:
     for kind, own in (load("values") | load("facts") | load("traffic")).items():
         parent, template = tables.get(own.pop("like", ""), {}), own.pop("template", False)
         table = tables[kind] = parent | own
-        table["allows"] = f"{parent.get('allows', '')} {own.get('allows', '')}"
+        table |= {name: f"{parent.get(name, '')} {own.get(name, '')}" for name in _JOINED}
         table |= {name: parent.get(name, {}) | own.get(name, {}) for name in _MERGED}
         if not template:
             lists = {name: split(table[name]) for name in _LISTS if name in table}

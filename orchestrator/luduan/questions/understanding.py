@@ -12,7 +12,7 @@ from luduan.questions.formats import forms_for, refocus
 from luduan.questions.gist import Gist, gist_of, with_focus
 from luduan.questions.requirement import readable, requirement
 from luduan.questions.subjects import SUBJECTS
-from luduan.questions.targets import Aim, Exhibit
+from luduan.questions.targets import CAPTURES, Aim, Exhibit
 
 MAX_QUESTION = 2000  # characters
 NEAREST = 4
@@ -43,6 +43,7 @@ def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
         if gist.fault:
             return _declined(gist.fault, [])
         refocus(gist)
+        gist.captures = frozenset(e.name.lower() for e in exhibits if e.type in CAPTURES)
         for bonus, variant in _variants(gist):
             for fit in fits(variant):
                 fit.score += bonus + _NAMED * (gist is eager and bool(fit.name))

@@ -1,6 +1,7 @@
 import pytest
 
 from luduan import UsageError, ask
+from tests.support.android.packages import LAUNCH, apk, assemble, binary_xml, manifest_text
 from tests.support.archives import zipcrypto_zip
 from tests.support.capture import Capture, request, response
 from tests.support.files import sha256, write, zipped
@@ -8,6 +9,7 @@ from tests.support.native import XOR, build, xored
 from tests.support.programs import build_pe
 
 URL = "https://gate.example.org:8443/in/box"
+TEXT = "Ljava/lang/String;"
 FORM = "application/x-www-form-urlencoded"
 
 
@@ -103,6 +105,37 @@ def test_a_capture_is_asked_who_sent_what(asking):
     }
     lines = asking({"a.pcap": login("s3cret")}, *expected, find="field_value:user")
     assert [line.answer for line in lines] == [*expected.values(), "ann"]
+
+
+def test_a_field_that_the_apps_strings_lack_is_traced_to_the_class_that_builds_it(luduan):
+    pieces = "".join(
+        f"""const-string v1, "{piece}"
+        invoke-virtual {{v0, v1}}, {TEXT}->concat({TEXT}){TEXT}
+        move-result-object v0
+        """
+        for piece in ("?pass", "word=1&user=2")
+    )
+    main = f""".class public Lcom/example/app/Main;
+        .super Landroid/app/Activity;
+        .method public onCreate(Landroid/os/Bundle;)V
+        .locals 2
+        const-string v0, "http://portal.example/login"
+        {pieces}new-instance v1, Ljava/net/URL;
+        invoke-direct {{v1, v0}}, Ljava/net/URL;-><init>({TEXT})V
+        return-void
+        .end method"""
+    launcher = f'<application><activity android:name=".Main">{LAUNCH}</activity></application>'
+    app = apk({"classes.dex": assemble(luduan.work, [main])}, binary_xml(manifest_text(launcher)))
+    write(luduan.work, {"in/a.apk": app, "in/a.pcap": login("s3cret")})
+    run = luduan.run("ask", "in", "-q", "Which class builds the request with the password field?")
+    assert run.results[0]["answer"] == "com.example.app.Main"
+    steps = [o for o in run.lines("observations") if o["case"] == "q1"]
+    assert [(o["operation"], o["information_gain"]) for o in steps] == [
+        ("capture", "NEW_FACT"),
+        ("locate", "SCOPE_REDUCTION"),
+        ("evaluate", "NEW_EVIDENCE"),
+    ]
+    assert (steps[1]["scope"], steps[1]["query"]) == ("app-strings", "password")
 
 
 def test_a_hash_is_of_the_exhibit_that_the_question_names(asking):
