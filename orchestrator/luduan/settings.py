@@ -58,7 +58,7 @@ class Settings(BaseSettings):
     model: str | None = None
     base_url: SecretStr | None = None
     api_key: SecretStr | None = None  # never an option: other users can read a command line
-    context_tokens: int = Field(default=8192, ge=2048)
+    context_tokens: int = Field(default=8192, ge=4096)
     salvage_fake_tools: bool = True
 
     @field_validator("rules", "password", mode="before")

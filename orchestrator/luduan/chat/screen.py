@@ -1,6 +1,5 @@
 """What a conversation shows: each action as it ends, the live gap, and every stop."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
@@ -14,13 +13,13 @@ from luduan.case.machine import Case
 from luduan.case.records import Source, StopReason
 from luduan.chat.conversation import Said, Turn, Typed, Worked
 from luduan.chat.history import Dropped
-from luduan.planners.model import feedback
 from luduan.report import answers
 from luduan.report.escape import shortened, visible
 from luduan.runs.gauge import GapGauge
 from luduan.runs.results import AskResult
 from luduan.runs.samples import Sample
 from luduan.runs.watch import Watcher
+from luduan_tools.contract.actions import Result
 
 SHOWN_ROWS = 8
 WIDTH = 200
@@ -73,8 +72,8 @@ class Screen(Watcher):
         self.line(f"  {seen.operation} on {name}: {', '.join(filter(None, notes))}", "dim")
         if not case.ledger.inquiries[0].requirement.wants and seen.source is not Source.GATE:
             # No requirement takes anything from it, so this is the only sight of what it saw.
-            for row in islice(feedback.rows(step.result, {}, WIDTH), SHOWN_ROWS):
-                self.line(f"    {shortened(json.dumps(row, ensure_ascii=False), WIDTH)}")
+            for text in islice(_sights(step.result), SHOWN_ROWS):
+                self.line(f"    {shortened(text, WIDTH)}")
 
     def ticked(self) -> None:
         if self._live:
@@ -108,3 +107,11 @@ class Screen(Watcher):
                 self.line(f"  {turn.status}  {values}")
             case Dropped():
                 self.say(f"  {UNBELIEVED}", "yellow")
+
+
+def _sights(result: Result) -> Iterator[str]:
+    for finding in result.findings:
+        if not finding.about.get("boilerplate"):
+            where = answers.place(finding.where)
+            yield f"{finding.basis} {finding.kind}: {finding.value} ({where})"
+    yield from (f"{name}: {value}" for name, value in result.facts.items() if value)

@@ -65,6 +65,15 @@ def test_pretence_is_stored_but_never_shown_or_sent_back(luduan):
     assert pretence in before and stored.read_text().startswith(before)
 
 
+def test_a_follow_up_leads_to_work_on_the_request_that_the_model_names(luduan):
+    with ModelServer(calls("go_on", request=2)) as server:
+        typed = "What is the PDB path?\nentry point?\nrun it\n"
+        luduan("chat", "a.exe", *server.options, stdin=typed)
+    run = latest_run(luduan)
+    assert (run.results[-1]["answer"], sources(run, "pe")[-1]) == (PDB, "live")
+    assert len(server.requests) == 1 and "heron" not in server.prompt()
+
+
 def test_ctrl_c_stops_the_turn_only(luduan):
     with ModelServer(SILENCE, calls("conclude")) as server:
         with luduan.start("chat", "a.exe", *server.options, stdin=subprocess.PIPE) as chat:

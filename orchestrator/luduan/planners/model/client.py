@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from luduan.case.records import Record
@@ -98,22 +98,17 @@ class Client:
     ) -> tuple[Reply | Fault, float]:
         """What came of one request, and the pause that the server asks for."""
         self._sdk = self._sdk or _connect(self.endpoint)
-        from httpx2 import Response
-        from openai import APIConnectionError, APIStatusError, omit
+        from openai import APIConnectionError
 
-        request = {"model": self.endpoint.model, "messages": messages}
-        request |= {self._limit_name: self._reply_tokens} | ({"tools": tools} if tools else {})  # type: ignore[arg-type]
-        options = {"headers": {"Authorization": self.endpoint.authorization or omit}}
+        request: Message = {"model": self.endpoint.model, "messages": messages}
+        request[self._limit_name] = self._reply_tokens
+        if tools:
+            request["tools"] = tools
         started, status, body, pause = time.monotonic(), None, None, 0.0
         outcome: Reply | Fault
         try:
             async with asyncio.timeout(deadline - started):
-                try:
-                    response = await self._sdk.post(
-                        "/chat/completions", body=request, cast_to=Response, options=options
-                    )
-                except APIStatusError as error:
-                    response = error.response
+                status, text, pause = await self._post(request)
         except TimeoutError:
             outcome = Fault(Trouble.LATE, "the model did not reply in time", "Raise --timeout.")
         except APIConnectionError as error:
@@ -121,13 +116,11 @@ class Client:
             cause = f"the model server at {self.endpoint.url} cannot be reached: {why}"
             outcome = Fault(Trouble.PASSING, cause, "Start the server, or check --base-url.")
         else:
-            status = response.status_code
             # A refusal often quotes the ends of the key, which no pattern could be sure to find.
-            body = MASK if status in (401, 403) else parsed(response.text) or response.text
-            body = with_each_text(body, self._safe)
+            body = with_each_text(
+                MASK if status in (401, 403) else parsed(text) or text, self._safe
+            )
             outcome = normalised(status, body)
-            with suppress(ValueError):
-                pause = max(0.0, float(response.headers.get("retry-after", "")))
         counted = _usage(body)
         spent = tokens_in([messages, tools]), tokens_in(repr(outcome))
         used = counted or (spent if isinstance(outcome, Reply) else (0, 0))
@@ -147,6 +140,24 @@ class Client:
             )
         )
         return outcome, pause
+
+    async def _post(self, request: Message) -> tuple[int, str, float]:
+        """The reply as text: the SDK's own types cannot hold what many servers send."""
+        from openai import APIStatusError, omit
+
+        options = {"headers": {"Authorization": self.endpoint.authorization or omit}}
+        try:
+            text = await self._sdk.post(
+                "/chat/completions", body=request, cast_to=str, options=options
+            )
+        except APIStatusError as error:
+            pause = error.response.headers.get("retry-after", "")
+            return (
+                error.status_code,
+                error.response.text,
+                float(pause) if pause.isdecimal() else 0.0,
+            )
+        return 200, text, 0.0
 
     def _safe(self, text: str) -> str:
         return self.endpoint.masked(text[:MAX_TEXT]).encode(errors="backslashreplace").decode()

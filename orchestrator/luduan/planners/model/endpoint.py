@@ -25,6 +25,7 @@ class Endpoint:
         try:
             url = urlsplit(settings.base_url.get_secret_value().strip())
             usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+            usable = usable and url.geturl().isprintable() and " " not in url.netloc
         except ValueError:
             usable = False
         if not usable or "@" in url.path + url.query + url.fragment:

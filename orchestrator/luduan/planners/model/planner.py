@@ -46,6 +46,7 @@ class ModelPlanner:
             for name in toolbox.tools
             if any(kind is None or CATALOGUE[name].can_read(kind) for kind in types)
         )
+        self._history = history
         self._handed_over = len(case.steps)
         self._pretences: list[int] = []  # the steps that the case had at each pretending turn
         self._numbers = count(1)
@@ -137,4 +138,5 @@ class ModelPlanner:
 
     def _sample_text(self, case: Case) -> Iterator[str]:
         yield from (sample.path for sample in self._toolbox.samples.values())
+        yield from (message["content"] for group in self._history for message in group[1:])
         yield from sample_text(case.steps)

@@ -20,6 +20,7 @@ ROW_WIDTH = 300
 NAME_WIDTH = 80
 QUESTION_WIDTH = 2000
 RESULT_BYTES = 3000  # at most; a small context gets less
+LEAST_BYTES = 200
 EARLIER_STEPS = 12
 
 DATA_RULE = (
@@ -111,7 +112,7 @@ class Transcript:
         if (steps := len(self._case.steps)) not in self._standings:
             self._standings[steps] = self._standing(self._notices)
             self._notices = len(self._case.notices)
-        size = min(RESULT_BYTES, room * BYTES_A_TOKEN // 8)
+        size = max(LEAST_BYTES, min(RESULT_BYTES, room * BYTES_A_TOKEN // 8))
         system, task = {"role": "system", "content": _SYSTEM}, self._task(size)
         turns = [self._turn(each, size) for each in self.rounds]
         last = turns.pop() if turns else []

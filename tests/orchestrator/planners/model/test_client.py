@@ -157,6 +157,7 @@ def test_nothing_goes_anywhere_or_along_that_the_user_did_not_name(monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"model": "m", "base_url": "http://127.0.0.1:1/\x01"}, "HTTP address"),
         ({"model": "m"}, "needs --base-url"),
         ({"base_url": "http://127.0.0.1:1"}, "needs --model"),
         ({"model": "m", "base_url": "ann:hunter2@127.0.0.1:1"}, "HTTP address"),
