@@ -56,6 +56,7 @@ class FleetExecutor:
         self._numbers = count()
         self._loops: list[asyncio.Task[None]] = []
         self._failure: Exception | None = None  # of the latest audit
+        self._fault: Exception | None = None  # that ended one of the loops
         self._told: set[tuple[str, str]] = set()  # run, and what it was told of this outage
 
     async def start(self) -> list[str]:
@@ -142,6 +143,8 @@ class FleetExecutor:
         if self._uploads and sample.size > MAX_INLINE and not visit.upload:
             visit.upload = self._uploads.add(sample, caller)
         stored = bool(visit.upload and await asyncio.shield(visit.upload))
+        if self._fault:
+            raise self._fault
         id_ = f"{self._session}.{next(self._numbers)}"
         tickets = [
             Ticket(
@@ -246,8 +249,11 @@ class FleetExecutor:
             self._outbox.add(wave)
 
     def _outage(self, error: Exception) -> None:
-        full = isinstance(error, redis.OutOfMemoryError)
-        text = f"Redis is out of {'memory' if full else 'reach'}. Waiting for it."
+        text = "Redis is out of reach. Waiting for it."
+        if isinstance(error, redis.OutOfMemoryError):
+            text = "Redis is out of memory. Waiting for it."
+        elif isinstance(error, redis.ResponseError | redis.AuthenticationError):
+            text = f"Redis refuses the work. Waiting for it. It says: {error}"
         for wave in self._waves.values():
             wave.unseen, wave.runner = 0, None  # a lease that lapses now says nothing of a sample
             self._tell(wave.caller, text)
@@ -260,6 +266,6 @@ class FleetExecutor:
     def _broke(self, loop: "asyncio.Task[None]") -> None:
         """A fault in one of the loops must end the runs, which would otherwise wait for ever."""
         if not loop.cancelled() and isinstance(error := loop.exception(), Exception):
-            self._latest, self._failure = Audit(Census(self._tools), {}, set()), error
+            self._fault = error
             for wave in self._waves.values():
                 wave.fail(error)

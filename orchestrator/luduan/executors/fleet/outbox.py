@@ -108,6 +108,9 @@ class Outbox:
             except UnavailableError as error:
                 wave.end(Execution.FAILED, str(error))
                 return []
+            except OSError as error:
+                wave.fail(error)
+                return []
             wave.cargo, self._cargo = size, self._cargo + size
         wave.sent = time.monotonic()
         wave.first_sent = wave.first_sent or wave.sent
