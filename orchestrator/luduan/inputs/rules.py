@@ -90,7 +90,9 @@ class _Reader:
         """Give a file its name in the bundle, which does not depend on where `root` lies."""
         real = os.path.realpath(path)
         if real not in self.names:
-            name = plain = _printable(os.path.relpath(path, root))
+            name = plain = _printable(
+                path.name if path.parent == root else os.path.relpath(path, root)
+            )
             copies = 1
             while name in self.taken:
                 name = f"{plain} ({(copies := copies + 1)})"

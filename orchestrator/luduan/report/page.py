@@ -4,7 +4,7 @@ Each block is one line of the document, and holds JSON lines as base64 of zlib d
 
 | Block | Holds |
 |---|---|
-| `run` | the summary, and how many lines each other block has |
+| `run` | the summary, the gap, and how many lines each other block has |
 | `rows-N` | what the table of files needs of each result |
 | `inputs-N` | the name and SHA-256 of each input, where no row gives them |
 | `steps-N` | lines of `observations.jsonl` |
@@ -42,6 +42,7 @@ class Page:
 
     def __init__(self, folder: Path | None = None) -> None:
         """The spools lie in `folder`, or else among the system's temporary files."""
+        self._required = self._unresolved = 0
         with ExitStack() as stack:
             self._rows, self._inputs, self._steps, self._results = (
                 stack.enter_context(closing(_Blocks(name, folder)))
@@ -51,6 +52,8 @@ class Page:
 
     def add(self, line: ResultLine, encoded: bytes) -> None:
         self._results.add(encoded)
+        self._required += line.gap.required
+        self._unresolved += line.gap.unresolved
         if row := _row(line):
             self._rows.add(to_json(row) + b"\n")
 
@@ -64,7 +67,9 @@ class Page:
                 self._inputs.add(to_json([entry.sha256, name]) + b"\n")
         kinds = (self._rows, self._inputs, self._steps, self._results)
         counts = {blocks.name: blocks.finish() for blocks in kinds}
-        run = _block("run", to_json({"format": FORMAT, "summary": summary, "blocks": counts}))
+        gap = {"required": self._required, "unresolved": self._unresolved}
+        head = {"format": FORMAT, "summary": summary, "gap": gap, "blocks": counts}
+        run = _block("run", to_json(head))
         title = f"Luduan {summary.order.command} report {summary.run}"
         return Document(REPORT_ASSETS).around(title, chain([run], *kinds))
 

@@ -1,7 +1,7 @@
 """Turns a ticket into the job and settings that the command line would have made of it."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PosixPath
 
 from pydantic import SecretStr
 
@@ -23,7 +23,17 @@ _ONLY_FOR = {
 }
 
 
-def uploaded(ticket: Ticket, folder: Path, field: str) -> list[Labelled]:
+class _RuleFile(PosixPath):
+    """Results name a rule file by `name`, which is here that of its upload."""
+
+    label: str
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+
+def _uploaded(ticket: Ticket, folder: Path, field: str) -> list[Labelled]:
     return [
         Labelled.of(upload_path(folder, number), upload.name)
         for number, upload in enumerate(ticket.uploads)
@@ -36,7 +46,9 @@ def prepare(
 ) -> tuple[Job, Settings]:
     """Raises UsageError if the submission cannot be carried out."""
     options = ticket.options
-    files, rules, lists = (uploaded(ticket, folder, field) for field in ("files", "rules", "terms"))
+    files, rules, lists = (
+        _uploaded(ticket, folder, field) for field in ("files", "rules", "terms")
+    )
     if not files:
         raise UsageError("Send at least one file in `files`.")
     given = {*options.model_dump(exclude_defaults=True), *(u.field for u in ticket.uploads)}
@@ -74,7 +86,9 @@ def _rule_file(file: Labelled) -> Path:
             raise ValueError("an include names a path. Upload the included files instead")
     except ValueError as error:
         raise UsageError(f"{file.label}: {error}.") from None
-    return Path(file)
+    path = _RuleFile(file)
+    path.label = file.label
+    return path
 
 
 def _terms(file: Labelled) -> list[str]:

@@ -23,7 +23,7 @@ from luduan.runs.run import Run
 from luduan.runs.summary import State
 from luduan.settings import Settings
 from luduan.web.models import LiveGap, Phase, RunState, Ticket
-from luduan.web.orders import prepare, uploaded
+from luduan.web.orders import prepare
 from luduan.web.registry import Registry
 
 AT_ONCE = 4  # bulk runs, and as many that ask, so that a question never waits behind bulk work
@@ -113,10 +113,8 @@ class Runner:
             uploads = self.registry.uploads(state.id)
             own = self.settings.model_copy(update={"output": output})
             job, settings = await asyncio.to_thread(prepare, ticket, uploads, passwords or (), own)
-            names = {Path(file): file.label for file in uploaded(ticket, uploads, "rules")}
-            live.rules = [names.get(path) or as_text(path.name) for path in settings.rules]
             await self._await_workers(state)
-            watchers = [live, self.metrics.watcher(), Logbook()]
+            watchers = [Logbook(), self.metrics.watcher(), live]
             await perform(job, settings, watchers, executor=self._executor, name=state.id)
 
     async def _await_workers(self, state: RunState) -> None:
@@ -166,11 +164,10 @@ class _Live(GapGauge):
     def __init__(self, state: RunState) -> None:
         super().__init__()
         self.state, self.cancelled = state, False
-        self.rules: list[str] = []
 
     def began(self, run: Run) -> None:
         self.state.state = Phase.RUNNING
-        run.summary.settings["rules"] = self.rules
+        run.summary.settings["rules"] = [as_text(path.name) for path in run.settings.rules]
         if self.state.passwords_lost:
             run.warn(
                 "The server restarted, and passwords are never stored. If an archive is left "

@@ -36,13 +36,14 @@ function parsed(line) {
 }
 
 async function openRun() {
-  const { format, summary, blocks } = JSON.parse((await blockLines("run"))[0]);
+  const { format, summary, gap, blocks } = JSON.parse((await blockLines("run"))[0]);
   if (format !== FORMAT) throw new Error("another release of Luduan wrote this report");
   const all = async (name) =>
     (await Promise.all(blocks[name].map((_, n) => blockLines(`${name}-${n}`)))).flat().map(parsed);
   const [rows, steps] = await Promise.all([all("rows"), all("steps")]);
   return {
     summary,
+    gap,
     rows,
     steps,
     inputs: () => all("inputs"),

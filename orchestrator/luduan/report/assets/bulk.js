@@ -84,7 +84,7 @@ function bulkViews(run) {
   };
   const hunt = run.summary.order.command === "hunt";
   const overview = [
-    h("h1", hunt ? "Hunt report" : "Triage report"), byline(run.summary), counts(run),
+    h("h1", hunt ? "Hunt report" : "Triage report"), byline(run.summary), counts(run), gapMeter(run.gap),
     note(hunt
       ? "“No match” says that these searches read all of their scope and saw nothing. It says no more of the file."
       : "The order shows what needs a look, and is no verdict. COMPLETE means fully read, never harmless."),

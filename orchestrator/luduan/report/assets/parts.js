@@ -59,7 +59,8 @@ function pairs(entries) {
 const tiles = (entries) => h("div.tiles", entries.map(([label, number, tone = ""]) =>
   h(`div.tile.${number ? tone : ""}`, h("b", count(number)), h("span", label))));
 
-function gapMeter({ required, confirmed, unresolved }) {
+function gapMeter({ required, unresolved }) {
+  const confirmed = required - unresolved;
   const width = `${required ? (100 * confirmed) / required : 0}%`;
   return h("div.gap",
     h("div.meter", h("i", { style: { width } })),

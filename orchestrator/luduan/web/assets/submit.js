@@ -45,7 +45,7 @@ function submitForm() {
       capital(name)))),
     meaning,
     h("div.fields",
-      field("Questions, one a line", "ask", h("textarea", { name: "question", rows: 3, placeholder: "Which server does it contact?" })),
+      field("Questions, one a line", "ask", h("textarea", { name: "question", rows: 3, required: true, placeholder: "Which server does it contact?" })),
       field("Terms, one a line", "hunt", h("textarea", { name: "term", rows: 3 })),
       field("Or a list of terms", "hunt", h("input", { type: "file", name: "terms", multiple: true })),
       field("YARA rules (optional)", "triage hunt", h("input", { type: "file", name: "rules", multiple: true })),
