@@ -15,6 +15,8 @@ from luduan.report.exports import EXPORTS
 from luduan.report.schemas import schemas
 from luduan.runs.folder import RunFolder
 from tests.support.command import read_lines
+from tests.support.files import zipped
+from tests.support.native import build
 from tests.support.report import UNSEEN
 
 SCHEMAS = Path(__file__).parents[3] / "schemas"
@@ -146,13 +148,13 @@ def test_a_run_folder_fits_the_published_schemas(runs, command):
     assert not validator("results").is_valid(first | {"status": "FINE"})
 
 
-def test_verify_checks_the_bytes_that_a_report_shows(luduan):
-    (luduan.work / "note.txt").write_text("it says beacon-7 here")
-    run = luduan.run("ask", "note.txt", "-q", 'Does the file contain "beacon-7"?')
+def test_a_report_shows_the_bytes_at_its_evidence_and_verify_checks_them(luduan):
+    program = build("pe32", 'int main(void) { CreateMutexA(0, 0, "tulip"); }')
+    (luduan.work / "a.zip").write_bytes(zipped({"a.exe": program}))
+    run = luduan.run("ask", "a.zip", "--find", "mutex")
     (excerpt,) = run.results[0]["excerpts"].values()
-    assert (excerpt["offset"], bytes.fromhex(excerpt["content"])) == (8, b"beacon-7")
-    luduan("verify", run.path)
+    assert excerpt["content"] == program[excerpt["offset"] :][:32].hex()
     results = run.path / "results.jsonl"
-    results.write_text(results.read_text().replace(excerpt["content"], b"beacon-8".hex()))
+    results.write_text(results.read_text().replace(excerpt["content"], "90" * 32))
     failed = luduan("verify", run.path, status=1)
     assert "bytes shown" in failed.stdout + failed.stderr

@@ -10,8 +10,10 @@ expect.set_options(timeout=60_000)
 
 DROP = """([name, content]) => {
     const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
-    document.querySelector(".drop").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    const bytes = Uint8Array.from(atob(content), (c) => c.charCodeAt(0));
+    dataTransfer.items.add(new File([bytes], name));
+    const drop = new DragEvent("drop", { dataTransfer, bubbles: true });
+    document.querySelector(".drop").dispatchEvent(drop);
 }"""
 
 
