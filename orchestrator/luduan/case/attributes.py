@@ -75,7 +75,7 @@ def _stated(kind: str, value: Any, **about: str | int) -> Finding:
     """The plain fields of an object become its attributes."""
     if isinstance(value, dict):
         about |= {k: _text(v) for k, v in value.items() if isinstance(v, str | int | float)}
-        value = value.get("name") or value.get("subject") or kind
+        value = value.get("name", value.get("subject", kind)) or "(no name)"
     return Finding(kind=kind, value=_text(value), basis=Basis.STATED, where=Location(), about=about)
 
 

@@ -115,10 +115,9 @@ class Inquiry:
         if self._standing:
             return self._withheld()
         unknown = dict.fromkeys(lead.why for key, lead in self._leads.items() if key[1])
-        reasons = [f"a value is used that {why}" for why in unknown]
-        reasons += dict.fromkeys(cause for _, cause in self.shortfalls)
-        reasons += self.requirement.unread
-        return "; ".join(reasons[:SHOWN_CAUSES]) or "no evidence was found"
+        reasons = [f"a value is used that {why}" for why in unknown] or ["no evidence was found"]
+        causes = dict.fromkeys((*self.requirement.unread, *(why for _, why in self.shortfalls)))
+        return "; ".join([*reasons[:SHOWN_CAUSES], *list(causes)[:SHOWN_CAUSES]])
 
     def claims(self) -> dict[str, list[Evidence]]:
         return self.answers

@@ -200,15 +200,17 @@ def _names_a_field(units: list[tuple[str, str]], at: int, own: list[Token], eage
         return label is after or not own[0].text.endswith(("ed", "ing"))
     if not eager or label.concept != "field" or own[0].group is Group.GRAMMAR:
         return False
-    if len(own) > 1:
+    if len(own) > 1 or own[0].text == "id":
         return True
+    if own[0].concept in _NO_NAMES | _LABELS:
+        return False
     ends = label is before and after.group in (Group.GRAMMAR, Group.UNKNOWN)
     if own[0].group in (Group.ACT, Group.PLAIN, Group.FORMAT, Group.HOLDER):
         inflected = own[0].text.endswith(("ed", "ing", "s", "sent", "built", "json"))
         return not inflected and (
             ends or edge(at - 1, -1).concept == "the" or not label.text.isascii()
         )
-    return own[0].concept not in _NO_NAMES and own[0].concept not in _LABELS
+    return True
 
 
 def _literal(text: str) -> Iterator[Token]:

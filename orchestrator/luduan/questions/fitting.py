@@ -33,6 +33,7 @@ class Fit:
     qualifiers: list[str] = field(default_factory=list)  # in words
     name: str | None = None  # of the field that is meant
     count: bool = False
+    times: bool = False  # the count is of occurrences, not of distinct values
     most: bool = False
     position: int | None = None
     premise: str | None = None
@@ -214,6 +215,7 @@ def _arrange(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
     used = set()
     if ("count" in asked and fit.subject.nature == "text") or fit.subject.kind.endswith("port"):
         fit.count = "count" in asked
+        fit.times = "次" in gist.said.get("count", "")
         used |= {"count", "distinct"}
     if fit.subject.listed and fit.subject.takes[0].get("gather") is None:
         for concept in sorted(asked & POSITIONS.keys())[:1]:

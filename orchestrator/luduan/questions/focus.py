@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from luduan.questions.lexicon import Group, Token
-from luduan.questions.phrases import OPENERS, asked_phrase, is_chinese, is_nominal, things_in
+from luduan.questions.phrases import (
+    OPENERS,
+    asked_phrase,
+    is_an_order,
+    is_chinese,
+    is_nominal,
+    things_in,
+)
 
 _SENDING = frozenset({"send", "create", "lookup", "download", "upload", "visit", "login"})
 _SENDING |= {"contact", "post", "request"}
@@ -106,7 +113,8 @@ class Strays:
 def stray_words(clause: Sequence[Token], focus: Focus) -> Strays:
     strays = Strays([], [], [], [])
     for index, token in enumerate(clause):
-        if token.group is Group.UNKNOWN and not token.text.endswith("ly"):
+        idle = token.text.endswith("ly") or (index == 0 and is_an_order(clause))
+        if token.group is Group.UNKNOWN and not idle:
             place = _chinese_place if is_chinese(clause) else _english_place
             getattr(strays, place(clause, index, focus)).append(token.text)
     return strays

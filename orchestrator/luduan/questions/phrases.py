@@ -25,6 +25,9 @@ def is_chinese(tokens: Sequence[Token]) -> bool:
 
 
 def is_an_order(tokens: Sequence[Token]) -> bool:
+    """Whether it starts with a verb such as "give", or with an unknown word before "the"."""
+    if len(tokens) > 1 and tokens[0].group is Group.UNKNOWN:
+        return tokens[1].text == "the"
     return any(t.concept in ("tell", "extract") or t.text in ("name", "report") for t in tokens[:1])
 
 
@@ -50,6 +53,8 @@ def _runs(tokens: Sequence[Token], start: int) -> list[tuple[int, int]]:
     """Each stretch of nouns and their modifiers from `start` on."""
     runs: list[tuple[int, int]] = []
     for index in range(start, len(tokens)):
+        if index == 0 and is_an_order(tokens) and tokens[0].group is Group.UNKNOWN:
+            continue
         if is_nominal(tokens[index]) or _modifies(tokens, index):
             joined = runs and runs[-1][1] == index
             runs.append((runs.pop()[0] if joined else index, index + 1))
@@ -84,6 +89,8 @@ def _onward(tokens: Sequence[Token], start: int) -> Phrase:
     phrase: list[Token] = []
     chained, last, end = True, start, start
     for first, stop in _runs(tokens, start):
+        if all(token.concept == "adjectives" for token in tokens[first:stop]):
+            continue
         run, between, last = list(tokens[first:stop]), tokens[last:first], stop
         chained &= not any(t.text.split()[0] in ("does", "do", "did") for t in between)
         chained &= not phrase or any(t.concept == "of" for t in between)

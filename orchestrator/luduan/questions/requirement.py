@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from luduan.case.brief import Find
-from luduan.case.wants import Want
+from luduan.case.wants import Gather, Want
 from luduan.questions.fitting import POSITIONS, Fit
 from luduan.questions.subjects import split
 from luduan.questions.targets import ARCHIVES, CAPTURES, Exhibit, targets, tool_for
@@ -54,7 +54,7 @@ def requirement(
     needs, first = _trace(fit, list(read), exhibits)
     return Find(
         name=_described(fit, forms, meant, exhibits, affirm),
-        wants=tuple(_wants(fit, forms, list(read))) if read else (),
+        wants=(*_wants(fit, forms, list(read)), *_leads(fit, meant)),
         needs=needs,
         places=(*subject.tools, *dict.fromkeys(action.tool for action in first)),
         premise=fit.premise,
@@ -75,8 +75,11 @@ def _wants(fit: Fit, forms: Sequence[str], read: list[Exhibit]) -> Iterator[Want
         for take in subject.takes:
             for rank, having, sole in tiers:
                 yield _want(fit, take, forms, samples, having, rank + _EMBEDDED * embedded, sole)
-    samples = tuple(e.sha256 for e in read)
-    if not subject.stated:
+
+
+def _leads(fit: Fit, meant: list[Exhibit]) -> Iterator[Want]:
+    subject, samples = fit.subject, tuple(exhibit.sha256 for exhibit in meant)
+    if samples and not subject.stated:
         own = [kind for take in subject.takes for kind in take["kinds"].split() if kind[0] != "@"]
         kinds = (*subject.near, *(own if fit.having or subject.having else ()))
         yield Want(kinds=kinds, bases=(), samples=samples, tools=subject.tools)
@@ -95,6 +98,7 @@ def _want(
     sole: bool,
 ) -> Want:
     subject = fit.subject
+    counted: Gather = "total" if fit.times or subject.repeats else "count"
     own = [form for form in take.get("forms", ()) if form != "key" or not _is_renotated(forms)]
     return Want(
         kinds=split(take["kinds"]),
@@ -103,7 +107,7 @@ def _want(
         tools=split(take["tools"]) if "tools" in take else subject.tools,
         having=subject.having | take.get("having", {}) | having,
         take=take.get("take", "value"),
-        gather="count" if fit.count else "most" if fit.most else take.get("gather"),
+        gather=counted if fit.count else "most" if fit.most else take.get("gather"),
         position=fit.position,
         despite=subject.despite,
         nature=subject.nature,
@@ -142,6 +146,8 @@ def _unread(fit: Fit, meant: list[Exhibit], exhibits: Sequence[Exhibit]) -> Iter
     for exhibit in meant:
         if not tool_for(subject, exhibit):
             yield f"{exhibit.name}: no tool finds this in a {FORMATS[exhibit.type].title}"
+        elif exhibit.unread and not subject.stated:
+            yield f"{exhibit.name}: {exhibit.unread}"
     of_inputs = "identify" in subject.tools and not aim.inner and aim.holder in (None, "archive")
     if aim.names and any(e.name.lower() in map(str.lower, aim.names) for e in meant):
         return
@@ -160,7 +166,7 @@ def _described(
 ) -> str:
     text = fit.subject.title
     if fit.count or fit.subject.takes[0].get("gather") == "total":
-        text = f"count of each {text}"
+        text = f"count: {text}"
     places = [word for word, position in POSITIONS.items() if position == fit.position]
     notes = [*fit.qualifiers, *places, *["the commonest"] * fit.most]
     for name, _, argument in (form.partition(":") for form in forms):

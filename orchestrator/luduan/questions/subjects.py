@@ -49,6 +49,7 @@ class Subject:
     short: str = ""  # the form of its short name
     binary: bool = False  # it is bytes, which may be asked for in hex
     stated: bool = False  # a structure states it; otherwise the running program uses it
+    repeats: bool = False  # two with one name are two
     listed: bool = False  # its values have an order
     lenient: bool = False  # a program has one use for it, so a described purpose changes nothing
     particular: bool = False  # any verb may change which one is meant

@@ -111,7 +111,7 @@ def _understood(
     known = {exhibit.name.lower() for exhibit in exhibits}
     missing = [name for name in fit.aim.names if name.lower() not in known]
     find = requirement(fit, forms, () if missing else exhibits, affirm)
-    because = None if find.wants else "no exhibit that was read is of a type that could hold it"
+    because = None if find.wants else "no exhibit that was read could hold it"
     if missing:
         because = f"no exhibit is named {missing[0]}"
     return Understanding(find, fit.subject.kind, because)

@@ -99,6 +99,7 @@ def test_a_capture_is_asked_who_sent_what(asking):
         "What was the first host visited over HTTP?": "news.example",
         "What did portal.example resolve to?": "203.0.113.5",
         "How many HTTP requests are there?": "2",
+        "How many DNS queries were made?": "1",
         "What password was sent?": "s3cret",
         "What is the FTP password?": None,
         "What server does the program use?": None,
@@ -144,6 +145,20 @@ def test_a_hash_is_of_the_exhibit_that_the_question_names(asking):
     names = ("the executable", "the zip file", "b.dll", "the signing certificate", "z.exe")
     lines = asking({"x.zip": archive}, *(f"What is the SHA-256 of {name}?" for name in names))
     assert [line.answer for line in lines] == [*map(sha256, (first, archive, second)), None, None]
+
+
+def test_sections_that_share_a_name_are_each_counted(asking):
+    one = build_pe()
+    assert one.count(b".text\0") == one.count(b".data\0") == 1
+    files = {"a.exe": one, "b.exe": one.replace(b".data\0", b".text\0")}
+    first, second = asking(files, *(f"How many sections does {name} have?" for name in files))
+    assert first.answer == second.answer is not None
+
+
+def test_a_cut_program_is_partial_with_the_cause(asking, program):
+    (line,) = asking({"a.exe": program[:3000]}, "Which URL does it use?")
+    assert line.status == "PARTIAL"
+    assert "truncated" in line.gap.reasons[0].reason
 
 
 def test_a_locked_archive_withholds_only_what_depends_on_it(asking, program):
