@@ -228,7 +228,10 @@ def _arrange(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
 
 def _place_literals(fit: Fit, gist: Gist) -> None:
     named = fit.subject.named
-    for role, text in gist.literals:
+    literals = gist.literals
+    if "field" in named and not literals and len(gist.mentioned) == 1:
+        literals = [("field", gist.mentioned[0])]
+    for role, text in literals:
         attributes = named.get(role, named.get("ip") if role == "target" else None)
         if gist.affirm and len(gist.literals) == 1 and role != "field" and attributes != "value":
             fit.premise = text

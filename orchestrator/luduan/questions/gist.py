@@ -41,6 +41,7 @@ class Gist:
     without: set[str] = field(default_factory=set)  # "without the scheme", "not the library's"
     hinted: set[str] = field(default_factory=set)  # concepts in brackets and later sentences
     literals: list[tuple[str, str]] = field(default_factory=list)  # role and text
+    mentioned: list[str] = field(default_factory=list)  # names outside the question itself
     holders: list[str] = field(default_factory=list)
     exhibits: list[str] = field(default_factory=list)
     captures: frozenset[str] = frozenset()  # the names of those that are captures, in lower case
@@ -82,6 +83,8 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     gist.focus = focus_of([t for t in main if t in tokens])
     if not gist.focus.head and not things_in(main):
         drawn = gist.focus.drawing_on(tokens) or gist.focus.drawing_on(before)
+        if not drawn and before and all(t.group is Group.GRAMMAR for t in main):
+            drawn = focus_of(before)  # "One byte hides the strings. Which?"
         gist.focus, gist.points_back = drawn or gist.focus, bool(drawn)
     gist.points_back |= any(t.concept == "that" or t.text in ("its", "其", "它的") for t in main)
     _restate(gist, [*after, *asides])
@@ -215,6 +218,7 @@ def _labelled(tokens: Sequence[Token], gist: Gist, strict: bool = True) -> list[
             if role in ("name", "number") or label in ("field", "file"):
                 role = _ROLES.get(label, label)
         elif not strict and role in ("name", "number", "section", "file"):
+            gist.mentioned += [token.text] * (role == "name")
             continue
         if role == "ip" and any(t.concept == "to" for t in tokens[max(index - 2, 0) : index]):
             role = "target"

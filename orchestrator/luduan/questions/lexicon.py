@@ -98,7 +98,9 @@ def _concept(words: Sequence[str]) -> str | None:
             noun = GROUPS.get(_PHRASES.get(phrase, "")) in (Group.THING, Group.HOLDER)
             if rest[-1].endswith("s") or not noun:  # "the packet captured" is no packet capture
                 spellings.append(phrase)
-    return next((_PHRASES[phrase] for phrase in spellings if phrase in _PHRASES), None)
+    concept = next((_PHRASES[phrase] for phrase in spellings if phrase in _PHRASES), None)
+    conjugated = words[-1].endswith(("ed", "ing")) and " ".join(words) not in _PHRASES
+    return None if conjugated and GROUPS.get(concept or "") is Group.HOLDER else concept
 
 
 def _stems(word: str) -> Iterator[str]:

@@ -94,6 +94,7 @@ def _onward(tokens: Sequence[Token], start: int) -> Phrase:
         run, between, last = list(tokens[first:stop]), tokens[last:first], stop
         chained &= not any(t.text.split()[0] in ("does", "do", "did") for t in between)
         chained &= not phrase or any(t.concept == "of" for t in between)
+        chained |= not phrase and any(t.text == "as" for t in between[-2:])  # "use as its secret"
         if things_in(run):
             worked_on = {t.concept for t in between[-2:]} & _WORKING_ON and between[
                 -1
