@@ -41,9 +41,14 @@ def share_of_run(files: Path, work: Path) -> RunFolder:
         patch.object(Page, "add", timed(Page.add)),
         patch.object(Recorder, "_save_report", timed(Recorder._save_report)),
     ):
+        start = time.process_time()
         lines = triage(files, home=work / "home", output=work / "run")
+        own = time.process_time() - start
     run = RunFolder(work / "run")
-    print(f"Writing, {len(lines):,} results: {spent / run.summary.seconds:.1%} of the run's time")
+    print(
+        f"Writing, {len(lines):,} results: {spent:.3f} s, {spent / run.summary.seconds:.1%} of the "
+        f"run's time and {spent / own:.1%} of the orchestrator's own CPU time"
+    )
     return run
 
 
