@@ -99,7 +99,7 @@ class Call:
 
     def raw(self, address: int, limit: int = MAX_STRING) -> bytes:
         content = self.memory.string(address, self.width, limit)
-        self.process.machine.steps += len(content) >> 8
+        self.process.machine.steps += len(content) >> 5
         return content
 
     def text(self, address: int, limit: int = MAX_STRING) -> str:

@@ -28,10 +28,18 @@ class Entry:
     slot: str | None = None
 
 
-def without_preparations(entries: list[Entry]) -> list[Entry]:
+def related(entries: list[Entry]) -> list[Entry]:
+    """The entries that stand, with their roles and slots."""
+    entries = _without_preparations(entries)
+    _mark_parents(entries)
+    _assign_slots(entries)
+    return entries
+
+
+def _without_preparations(entries: list[Entry]) -> list[Entry]:
     """An address that is only prepared is the program's server if it has no other."""
     prepared = [entry for entry in entries if ("role", PREPARED) in entry.use.about]
-    others = [entry for entry in entries if entry not in prepared]
+    others = [entry for entry in entries if ("role", PREPARED) not in entry.use.about]
     taken = {e.use.kind for e in others if e.basis is not Basis.SEEN}
     if "url" in taken or any(("role", "listens") in entry.use.about for entry in others):
         return others
@@ -40,7 +48,7 @@ def without_preparations(entries: list[Entry]) -> list[Entry]:
     return others + [entry for entry in hosts + ports if entry.use.kind not in taken]
 
 
-def mark_parents(entries: list[Entry]) -> None:
+def _mark_parents(entries: list[Entry]) -> None:
     """Say so of a registry key that is opened only on the way to one below it."""
     keys = [entry for entry in entries if entry.use.kind == "registry"]
     parents = {
@@ -54,7 +62,7 @@ def mark_parents(entries: list[Entry]) -> None:
             entry.use = entry.use._replace(about=(*entry.use.about, ("role", "parent")))
 
 
-def assign_slots(entries: list[Entry]) -> None:
+def _assign_slots(entries: list[Entry]) -> None:
     """Values of one kind share a slot if the program can use either, and no run used both."""
     by_kind: dict[str, list[Entry]] = {}
     for entry in entries:

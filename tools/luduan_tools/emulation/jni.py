@@ -144,5 +144,6 @@ def _outcome(runner: Runner, title: str) -> JniOutcome:
     if form in ("number", "nothing"):
         return JniOutcome(int(text) if form == "number" else None, None, (last,), findings)
     content = to_bytes(text) if form == "text" else bytes.fromhex(text)
-    steps, keys = report.explain(results[0], content)
+    steps = report.decoding.steps(results[0], [content], text)
+    keys = [key for key in report.decoding.keys.values() if key not in findings]
     return JniOutcome(text if form == "text" else content, None, (*steps, last), (*findings, *keys))

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luduan_tools.emulation.ciphers import Cipher
-from luduan_tools.emulation.program import Program
+from luduan_tools.emulation.places import SEARCHED, Places
 from luduan_tools.emulation.trace import Buffer
 
 Bytes = NDArray[np.uint8]
 
-SEARCHED = 8 << 20  # bytes of the file in which strings and constants are looked for
 _EVIDENCE = 5  # bytes that must fit a key besides those that gave it
+_MAX_READ = 96 << 10  # the latest bytes that a run read, among which its input is looked for
 _MAX_PERIOD = 64
 _MAX_CANDIDATES = 160
 _STANDARD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -46,7 +46,7 @@ class Secret(NamedTuple):
     number: bool = False  # it is in the code as a constant, and not in memory as bytes
 
 
-class Decoding(NamedTuple):
+class Method(NamedTuple):
     algorithm: str
     source: bytes
     secrets: tuple[Secret, ...] = ()
@@ -76,27 +76,33 @@ def _places(blob: bytes, part: bytes) -> Iterator[int]:
 
 
 class Keys:
-    def __init__(self, program: Program, buffers: list[Buffer], made: list[bytes]) -> None:
+    def __init__(self, places: Places, buffers: list[Buffer], made: list[bytes]) -> None:
+        self.places, program = places, places.program
         self.file, self.made = program.data[:SEARCHED], made
         self.arm = bool(program.machine.convention.link)  # its constants are not whole in its code
         image = range(program.memory.start, program.memory.end)
         self._in_image = {buffer.content for buffer in buffers if buffer.address in image}
         self._arrays = {buffer.content for buffer in buffers if buffer.bytewise}
         self.buffers = list(dict.fromkeys(buffer.content for buffer in buffers))
-        self.blob = bytes(8).join(self.buffers)[: 1 << 20]
+        self.blob = bytes(8).join(self.buffers)[-_MAX_READ:]
 
-    def identify(self, plain: Plain) -> Decoding | None:
+    def identify(self, plain: Plain) -> Method | None:
         """How this was made from bytes that the run read, if by a known method."""
         if len(set(plain.content)) < 4:
             return None
         tests = [self._periodic, self._coded, self._peeled]
         # Text that was put together from what the file holds is not worth the costly tests.
         pieces = [plain.content[at : at + 8] for at in range(0, min(len(plain.content), 80) - 7, 8)]
-        if not pieces or sum(piece in self.file for piece in pieces) < 0.6 * len(pieces):
+        if not pieces or sum(map(self._holds, pieces)) < 0.6 * len(pieces):
             tests += [self._long_xor, self._rc4, self._tea, self._block, self._chacha]
+            self.places.program.machine.steps += 20_000 + 4 * len(self.blob)
+        self.places.program.machine.steps += 1000 + len(self.blob) // 4
         return next(filter(None, (test(plain) for test in tests)), None)
 
-    def _periodic(self, plain: Plain) -> Decoding | None:
+    def _holds(self, content: bytes) -> bool:
+        return self.places.find(content) is not None
+
+    def _periodic(self, plain: Plain) -> Method | None:
         """Under a repeating key, bytes one period apart differ as they do in the plain text."""
         text, blob = _array(plain.content), _array(self.blob)
         for period in range(1, min(len(text) - _EVIDENCE + 1, len(blob) - 1, _MAX_PERIOD) + 1):
@@ -114,19 +120,19 @@ class Keys:
                             return found
         return None
 
-    def _is_borne_out(self, found: Decoding, period: int) -> bool:
+    def _is_borne_out(self, found: Method, period: int) -> bool:
         """Two texts that are much alike differ by a long key, which the program does not hold."""
         key = found.secrets[0].content
         if period == 1 or len(found.source) >= 3 * period + _EVIDENCE:
             return True
-        return key in self._arrays or (b"\0" not in key and key in self.file)
+        return key in self._arrays or (b"\0" not in key and self._holds(key))
 
-    def _peeled(self, plain: Plain) -> Decoding | None:
+    def _peeled(self, plain: Plain) -> Method | None:
         """A compiler may take the first turn out of a loop, and work it out beforehand."""
         content, before, after = plain
         return self._periodic(Plain(content[1:], before + content[:1], after))
 
-    def _phased(self, name: str, key: bytes, plain: Plain, at: int) -> Decoding:
+    def _phased(self, name: str, key: bytes, plain: Plain, at: int) -> Method:
         """The string may start part of the way through what was decoded, and so through the key."""
         source = self.blob[at : at + len(plain.content)]
         for byte, stored in zip(
@@ -140,14 +146,14 @@ class Keys:
             name, key = "subtract", negated
         turns = [key[n:] + key[:n] for n in range(len(key))]
         held = [t for t in turns if t in self.buffers] or [
-            t for t in turns if len(t) > 2 and t in self.file
+            t for t in turns if len(t) > 2 and self._holds(t)
         ]
         key = held[0] if held else key
         key = key.strip(b"\0") if _by_character(key, plain) else key
         number = len(key) == 1 or (
             len(key) in (2, 4, 8) and not key.isalnum() and key not in self._arrays
         )
-        return Decoding(name, source, (Secret("key", key, number),))
+        return Method(name, source, (Secret("key", key, number),))
 
     @cached_property
     def _stored(self) -> list[bytes]:
@@ -172,7 +178,7 @@ class Keys:
         varied = (piece for piece in dict.fromkeys(found) if len(set(piece)) > min(size // 3, 5))
         return list(islice(varied, _MAX_CANDIDATES))
 
-    def _long_xor(self, plain: Plain) -> Decoding | None:
+    def _long_xor(self, plain: Plain) -> Method | None:
         """A key of text that is too long to be seen repeating."""
         for key in self._stored[:_MAX_CANDIDATES] if len(plain.content) > _EVIDENCE else ():
             source = _xor(plain.content, key * (len(plain.content) // len(key) + 1))
@@ -181,7 +187,7 @@ class Keys:
                     rb"(?<![ -~])" + re.escape(key) + rb"[ -~]{0,200}(?=\0)", self.file
                 )
                 if whole and not _TEXT.fullmatch(source):
-                    return Decoding("xor", source, (Secret("key", whole[0]),))
+                    return Method("xor", source, (Secret("key", whole[0]),))
         return None
 
     @cached_property
@@ -192,7 +198,7 @@ class Keys:
             *dict.fromkeys(a[:64] for a in found if 64 <= len(a) <= 65 and len(set(a[:64])) == 64)
         ]
 
-    def _coded(self, plain: Plain) -> Decoding | None:
+    def _coded(self, plain: Plain) -> Method | None:
         whole = plain.content[: len(plain.content) // 3 * 3]
         if len(whole) < 6:
             return None
@@ -204,15 +210,13 @@ class Keys:
         ]
         if fitting:
             source = digits.translate(bytes.maketrans(_STANDARD, fitting[0]))
-            return Decoding(
-                "base64", source, (Secret("alphabet", fitting[0]),) * (len(fitting) == 1)
-            )
+            return Method("base64", source, (Secret("alphabet", fitting[0]),) * (len(fitting) == 1))
         hexadecimal = plain.content.hex().encode()
         forms = ("base64", digits), ("hex", hexadecimal), ("hex", hexadecimal.upper())
         forms += (("reversal", plain.content[::-1]),)  # type: ignore[assignment]
-        return next((Decoding(name, source) for name, source in forms if source in self.blob), None)
+        return next((Method(name, source) for name, source in forms if source in self.blob), None)
 
-    def _rc4(self, plain: Plain) -> Decoding | None:
+    def _rc4(self, plain: Plain) -> Method | None:
         if len(plain.content) <= _EVIDENCE:
             return None
         fitting = []
@@ -221,17 +225,17 @@ class Keys:
             for drop in _RC4_DROPS:
                 source = _xor(plain.content[:256], stream[drop:])
                 if source and source in self.blob:
-                    fitting.append(Decoding("rc4", source, (Secret("key", key),)))
+                    fitting.append(Method("rc4", source, (Secret("key", key),)))
         # A key that is repeated to fill a buffer works as the key itself does.
         return min(fitting, key=lambda found: len(found.secrets[0].content), default=None)
 
-    def _tea(self, plain: Plain) -> Decoding | None:
+    def _tea(self, plain: Plain) -> Method | None:
         block = (plain.content + plain.after)[:8]
         marks = (
             struct.pack("<I", constant)
             for constant in (_DELTA, -_DELTA & _MASK, _DELTA * 32 & _MASK)
         )
-        if len(block) < 8 or not (any(mark in self.file for mark in marks) or self.arm):
+        if len(block) < 8 or not (any(map(self._holds, marks)) or self.arm):
             return None
         for key in self._windows(16):
             for order in "<>":
@@ -240,10 +244,10 @@ class Keys:
                     for name, encrypt in (("tea", _tea), ("xtea", _xtea)):
                         for result in encrypt(left, right, schedule):
                             if (source := struct.pack(f"{order}2I", *result)) in self.blob:
-                                return Decoding(name, source, (Secret("key", key),))
+                                return Method(name, source, (Secret("key", key),))
         return None
 
-    def _block(self, plain: Plain) -> Decoding | None:
+    def _block(self, plain: Plain) -> Method | None:
         """AES. Once the key is right, what is left over in the first block is the IV."""
         first = (plain.content + plain.after)[:16]
         blocks = self._windows(16)
@@ -255,19 +259,19 @@ class Keys:
             secret, cipher = Secret("key", key), Cipher("aes", key, "ecb", pads=False)
             forward = cipher.apply(first + joined, True, True) or b""
             if forward[:16] in known or forward[:16] in self.blob:
-                return Decoding("aes", forward[:16], (secret,))
+                return Method("aes", forward[:16], (secret,))
             chained = _xor(cipher.apply(joined, False, True) or b"", first * len(blocks))
             counted = _xor(forward[16:], first * len(blocks))
             for at in range(0, len(joined), 16):
                 if (iv := chained[at : at + 16]) in known:
-                    return Decoding("aes", joined[at : at + 16], (secret, Secret("iv", iv)))
+                    return Method("aes", joined[at : at + 16], (secret, Secret("iv", iv)))
                 if counted[at : at + 6] in starts:
                     source = counted[at : at + min(len(plain.content), 16)]
-                    return Decoding("aes", source, (secret, Secret("iv", joined[at : at + 16])))
+                    return Method("aes", source, (secret, Secret("iv", joined[at : at + 16])))
         return None
 
-    def _chacha(self, plain: Plain) -> Decoding | None:
-        if len(plain.content) <= _EVIDENCE or not (b"nd 3" in self.blob or b"nd 3" in self.file):
+    def _chacha(self, plain: Plain) -> Method | None:
+        if len(plain.content) <= _EVIDENCE or not (b"nd 3" in self.blob or self._holds(b"nd 3")):
             return None
         states = [self.blob[at + 16 : at + 64] for at in _places(self.blob, b"expand 32-byte k")]
         pairs = [(state[:32], state[36:]) for state in states]
@@ -279,7 +283,7 @@ class Keys:
             for start in (0, 64):
                 source = _xor(plain.content[:64], stream[start:])
                 if source and source in self.blob:
-                    return Decoding("chacha20", source, (Secret("key", key), Secret("iv", nonce)))
+                    return Method("chacha20", source, (Secret("key", key), Secret("iv", nonce)))
         return None
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from luduan_tools.emulation.call import to_bytes, to_text
-from luduan_tools.emulation.keys import SEARCHED, Decoding, Keys, Plain, Secret
-from luduan_tools.emulation.program import Program
+from luduan_tools.emulation.call import to_text
+from luduan_tools.emulation.keys import Keys, Method, Plain, Secret
+from luduan_tools.emulation.places import SEARCHED, Places
 from luduan_tools.emulation.trace import Made, Trace
 
 _DEPTH = 6
 _PART = 5  # bytes of a value that a decoded string must supply to count as part of it
-_MAX_ANALYSES = 24
+_MAX_MADE = 4000
 
 
 @dataclass
@@ -33,40 +33,21 @@ def shown(secret: Secret) -> tuple[str, dict[str, str]]:
     return content.hex(), {"encoding": "hex"}
 
 
-def spellings(text: str) -> list[bytes]:
-    return [to_bytes(text), to_bytes(text, wide=True)]
-
-
-def stored_at(program: Program, offset: int) -> str:
-    sections = (s for s in program.image.sections if 0 <= offset - s.offset < s.size)
-    section = next(sections, None)
-    return f"stored at file offset {offset:#x}" + (f" in {section.name}" if section else "")
-
-
-def function_name(program: Program, function: int) -> str:
-    address = function - program.bias
-    name = program.image.names.get(address)
-    if not function:
-        return "the start-up code"
-    return f"the function {f'{name[:80]} ' if name else ''}at {address:#x}"
-
-
 class Provenance:
-    def __init__(self, program: Program, trace: Trace) -> None:
-        self.program, self.trace = program, trace
-        self._identified: dict[bytes, Decoding | None] = {}
+    def __init__(self, places: Places, trace: Trace) -> None:
+        self.places, self.program, self.trace = places, places.program, trace
+        self._identified: dict[bytes, Method | None] = {}
 
     @cached_property
     def made(self) -> list[Made]:
         """The strings that the run wrote and the file does not hold."""
-        data = self.program.data[:SEARCHED]
-        latest = self.trace.made[-max(200, (1 << 27) // (len(data) + 1)) :]
-        self.program.machine.steps += len(latest) * (len(data) >> 12)
-        return [made for made in latest if made.content not in data]
+        affordable = max(100, (1 << 27) // (min(len(self.program.data), SEARCHED) + 1))
+        latest = self.trace.made[-min(affordable, _MAX_MADE) :]
+        return [made for made in latest if self.places.find(made.content) is None]
 
     @cached_property
     def _keys(self) -> Keys:
-        return Keys(self.program, self.trace.buffers, [made.content for made in self.made])
+        return Keys(self.places, self.trace.buffers, [made.content for made in self.made])
 
     def of(self, forms: list[bytes]) -> Origin:
         """The origin of a value, given the ways in which it may be spelled in memory."""
@@ -77,12 +58,13 @@ class Provenance:
 
     def _follow(self, content: bytes, origin: Origin, seen: set[object], depth: int) -> bool:
         """Add the steps that led to these bytes, earliest first, and say whether there were any."""
-        if depth > _DEPTH or len(content) < 4 or content in seen:
+        self.program.machine.steps += len(self.made) // 8
+        if depth > _DEPTH or len(content) < 4 or content in seen or self.places.runner.spent > 1:
             return False
         seen.add(content)
         written = next((made for made in self.made if content in made.content), None)
-        if not written and (offset := self.program.data.find(content)) >= 0:
-            origin.steps.append(stored_at(self.program, offset))
+        if not written and (offset := self.places.find(content)) is not None:
+            origin.steps.append(self.places.stored_at(offset))
             origin.steps += [
                 d.step for d in self.trace.run.derivations if not d.source and content in d.result
             ][:1]
@@ -108,7 +90,7 @@ class Provenance:
         if written and not found:
             origin.steps += self._inputs(written)
         if written:
-            origin.steps.append(f"built by {function_name(self.program, written.function)}")
+            origin.steps.append(f"built by {self.places.function(written.function)}")
         return found or bool(written)
 
     def _decoded(
@@ -128,14 +110,13 @@ class Provenance:
     def _explain(
         self, plain: Plain, function: int, origin: Origin, seen: set[object], depth: int
     ) -> bool:
-        if plain.content not in self._identified and len(self._identified) < _MAX_ANALYSES:
-            self.program.machine.steps += 30_000
+        if plain.content not in self._identified and self.places.runner.spent < 1:
             self._identified[plain.content] = self._keys.identify(plain)
         if not (decoding := self._identified.get(plain.content)):
             return False
         self._follow(decoding.source, origin, seen, depth + 1)
         using = "".join(f", {secret.kind} {shown(secret)[0]}" for secret in decoding.secrets)
-        by = f" by {function_name(self.program, function)}" if function else ""
+        by = f" by {self.places.function(function)}" if function else ""
         origin.steps.append(f"decoded{by} ({decoding.algorithm}{using})")
         origin.secrets += [(secret, decoding.algorithm, function) for secret in decoding.secrets]
         return True
@@ -149,7 +130,7 @@ class Provenance:
             if len(piece) >= _PART
         ]
         # Whatever is written a character at a time leaves all of its beginnings behind.
-        inside = [p for p in dict.fromkeys(pieces) if p in content and p != content]
+        inside = [p for p in dict.fromkeys(pieces) if p in content and p != content][-300:]
         parts = [
             p
             for p in inside
@@ -161,24 +142,21 @@ class Provenance:
 
     def _inputs(self, made: Made) -> list[str]:
         """The input of a decoder of no known kind, if it worked in place or the size tells."""
-        program, size = self.program, len(made.content)
-        if (offset := program.image.offset_of(made.address - program.bias)) is not None:
-            return [stored_at(program, offset)]
-        sized = (b.content for b in self.trace.buffers if size <= len(b.content) <= size + 2)
-        offsets = {
-            at
-            for content in sized
-            if len(set(content)) > 4 and (at := program.data.find(content)) >= 0
-        }
-        return [stored_at(program, *offsets)] if len(offsets) == 1 else []
+        if in_place := self.places.stored_under(made.address):
+            return in_place
+        size = len(made.content)
+        sized = [b.content for b in self.trace.buffers if size <= len(b.content) <= size + 2]
+        found = (self.places.find(content) for content in sized[-20:] if len(set(content)) > 4)
+        offsets = {offset for offset in found if offset is not None}
+        return [self.places.stored_at(*offsets)] if len(offsets) == 1 else []
 
-    def strings(self) -> Iterator[tuple[str, Made | None]]:
-        """The text that the run made, through its own code or through a library."""
+    def strings(self) -> Iterator[tuple[str, int]]:
+        """The text that the run made, with the function that wrote it unless a library did."""
         for made in self.made:
             # Bytes that are printable by chance are few, and are seldom ended as a string is.
             if made.after.startswith(b"\0") or len(made.content) > 11:
-                yield to_text(made.content, wide=made.content[1] == 0), made
+                yield to_text(made.content, wide=made.content[1] == 0), made.function
         for derivation in self.trace.run.derivations:
             if derivation.source and not derivation.step.startswith(("joined", "formatted")):
                 for found in re.findall(rb"[\t\n\r -~]{6,}", derivation.result[:65536]):
-                    yield found.decode(), None
+                    yield found.decode(), 0

@@ -35,7 +35,10 @@ class Runner:
         machine.forced, machine.watched = world.script.forced, world.script.watched
         process = Process(program, world)
         self.start(process)
-        scheduler = Scheduler(process, min(self.allowance, self.budget - machine.steps))
+        allowance = min(self.allowance, self.budget - machine.steps)
+        if world.script.start.functions:  # an unknown argument may be taken for a huge count
+            allowance = min(allowance, self.runs[0].steps + self.budget // _SHARE**2)
+        scheduler = Scheduler(process, allowance)
         scheduler.run()
         flush_all(process)
         run = process.run

@@ -56,7 +56,7 @@ def kinds_for(label: str) -> list[str]:
 
 def kind_of(label: str, value: str) -> str | None:
     """The kind that `label` gives a value of this shape, if any."""
-    if value.lower() in _REMARKS:
+    if value.lower().strip("()<>[].!") in _REMARKS:
         return None
     fitting = (kind for kind in kinds_for(label) if _SHAPES.get(kind, _ANY_SHAPE).fullmatch(value))
     return next(fitting, None)

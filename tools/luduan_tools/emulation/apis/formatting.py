@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from luduan_tools.emulation.apis.files import CONSOLE, stream_of
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes, to_text
-from luduan_tools.emulation.cpu.memory import MAX_STRING
+from luduan_tools.emulation.cpu.memory import MAX_STRING, Fault
 from luduan_tools.emulation.process import Exit
 from luduan_tools.emulation.record import LABELLED
 
@@ -107,6 +107,9 @@ for _names, _layout in _LAYOUTS.items():
 def _render(c: Call, template: str, rest: Iterator[int], wide_strings: bool) -> str:
     text, position, labelled = "", 0, 0
     for found in _CONVERSION.finditer(template):
+        c.process.machine.steps += 10 + (len(text) >> 8)
+        if len(text) > MAX_STRING:
+            raise Fault(f"it formats more than {MAX_STRING:,} characters at once")
         text += template[position : found.start()]
         position = found.end()
         flags, width, precision, size, code = found.groups()

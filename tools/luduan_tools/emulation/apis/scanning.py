@@ -81,6 +81,7 @@ def _scan(c: Call, text: str, template: str, rest: Iterator[int], sized: bool) -
     stored = position = 0
     label = ""
     for found in _DIRECTIVE.finditer(template):
+        c.process.machine.steps += 10 + (len(text) >> 7)
         skipped, width, size, code = found.groups()
         if found[0].isspace() or (code and code[0] not in "c[n"):
             position = len(text) - len(text[position:].lstrip())

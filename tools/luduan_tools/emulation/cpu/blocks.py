@@ -51,8 +51,9 @@ class Block:
         return self.last[2] in ("call", "bl", "blr", "notrack call", "bnd call")
 
     @property
-    def returns(self) -> bool:
-        return "ret" in self.last[2]
+    def slow(self) -> bool:
+        """Whether unicorn works out any of it by a call: real numbers, saved state or strings."""
+        return any(row[2].startswith(("f", "xsave", "xrstor", "rep ")) for row in self.instructions)
 
     @property
     def dispatches(self) -> bool:

@@ -5,23 +5,25 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from unicorn import UC_HOOK_BLOCK, UC_HOOK_CODE, UC_HOOK_INTR
+from unicorn import UC_HOOK_BLOCK, UC_HOOK_CODE, UC_HOOK_INTR, UC_HOOK_MEM_WRITE
 from unicorn import unicorn_const as codes
 from unicorn.unicorn_py3.arch import arm64, intel  # noqa: F401  (loaded at first use otherwise)
 from unicorn.unicorn_py3.unicorn import Uc, UcError, uclib
 
 from luduan_tools.emulation.cpu.blocks import Block, Branch, Instruction, decode, operand
 from luduan_tools.emulation.cpu.conventions import Convention
-from luduan_tools.emulation.cpu.memory import STUB_SIZE, STUBS, Fault, Memory
+from luduan_tools.emulation.cpu.memory import PAGE, STUB_SIZE, STUBS, Fault, Memory
 
 if TYPE_CHECKING:
     from luduan_tools.emulation.trace import Tracer
 
 SLICE = 10_000  # instructions
+_SLOWER = 20  # how much more a slice costs in a loop of slow instructions
 _HOT = 1_500  # visits after which a block runs unwatched, 50 times as fast
 _MAX_UNWATCHED = 48  # ranges
 _PROBED, _WATCHED = 3, 40  # visits to a branch whose operands are recorded
 _MAX_SPECIAL = 1_000
+_MAX_GUARDS = 32
 _CODE_CACHE = 16 << 20  # unicorn's default of 1 GiB is more than the sandbox allows
 
 _FAULTS = {
@@ -66,10 +68,11 @@ class Machine:
         self.observer: Tracer | None = None
         self.steps = 0  # the work done, in units of about one visit to a block
         self.last = 0  # the latest block
-        self.made_code = False
         self._sizes: dict[int, int] = {}
         self._special: dict[int, Instruction] = {}
         self._unwatched: list[tuple[int, int]] = []
+        self._guards: dict[int, int] = {}
+        self._slow: list[range] = []
         self._hooks: list[int] = []
         self._pending: tuple[Branch, int] | None = None
         self._latest: Probe | None = None
@@ -109,6 +112,8 @@ class Machine:
         if memory.made_code:
             for address in [address for address in self.blocks if memory.is_writable(address)]:
                 del self.blocks[address]
+            while self._guards:
+                self.uc.hook_del(self._guards.popitem()[1])
             self.uc.ctl_flush_tb()
             memory.made_code = False
         self.steps += 300 + memory.reset() // 2048
@@ -137,9 +142,9 @@ class Machine:
             # The count is lost at a stop, so unwatched code is charged for half a slice.
             self.steps += 12 + (self._slice_cost // 2 if self._unwatched else 0)
             return self._stop
-        if not self.get(self.convention.pc):
+        if not (pc := self.get(self.convention.pc)):
             raise Fault("it called a null pointer")
-        self.steps += self._slice_cost
+        self.steps += self._slice_cost * (_SLOWER if any(pc in part for part in self._slow) else 1)
         self._midway = True
         self._unwatch_hot_code()
         return None
@@ -231,7 +236,8 @@ class Machine:
         self._sizes[address] = size
         self.steps += 60 + 8 * len(block.instructions)
         if self.memory.is_writable(address):
-            self.memory.made_code = self.made_code = True
+            self.memory.made_code = True
+            self._guard(address - address % PAGE)
         fresh = [row for row in block.special if self._special.get(row[0]) != row]
         if not fresh:
             return block
@@ -245,6 +251,15 @@ class Machine:
         self.uc.ctl_remove_cache(address, address + size + 1)
         self._halt(address)
         return None
+
+    def _guard(self, page: int) -> None:
+        """Charge for writes to a page of running code, which must then be translated again."""
+        if page not in self._guards and len(self._guards) < _MAX_GUARDS:
+            place = page, page + PAGE - 1
+            self._guards[page] = self.uc.hook_add(UC_HOOK_MEM_WRITE, self._on_rewrite, None, *place)
+
+    def _on_rewrite(self, *_: object) -> None:
+        self.steps += 100
 
     def _on_special(self, _: Uc, address: int, __: int, ___: None) -> None:
         self.steps += 10 + len(self._special) // 50
@@ -273,9 +288,9 @@ class Machine:
         return False
 
     def _unwatch_hot_code(self) -> None:
+        self.steps += len(self.visits) // 20
         hot = [address for address, count in self.visits.items() if count > _HOT]
         if not hot or len(self._unwatched) >= _MAX_UNWATCHED:
-            self.steps += len(self.visits) // 20
             return
         # Blocks that take turns with a hot one are nearly as hot.
         warm = [address for address, count in self.visits.items() if count > _HOT // 4]
@@ -287,6 +302,8 @@ class Machine:
             ranges.append((start, end))
         for address in warm:
             self.visits[address] = _WATCHED
+            if self.block_at(address).slow:
+                self._slow.append(range(address, address + self._sizes[address]))
         self._unwatched = ranges
         self._watch()
         self.uc.ctl_flush_tb()
