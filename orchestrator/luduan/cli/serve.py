@@ -1,9 +1,9 @@
 """`serve`."""
 
-from luduan.cli.options import ANALYSIS, Given, settings
+from luduan.cli.options import ANALYSIS, MODEL, Given, settings
 
 
-@settings("host", "port", "allow_host", "max_upload", *ANALYSIS, "log", "no_sandbox")
+@settings("host", "port", "allow_host", "max_upload", *ANALYSIS, *MODEL, "log", "no_sandbox")
 def serve(*, given: Given) -> None:
     """Take files through web pages and an API. Accepted runs survive a restart."""
     from luduan.settings import Settings

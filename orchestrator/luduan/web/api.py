@@ -129,7 +129,9 @@ async def follow_run(state: Known, runner: Runs) -> Response:
 
     async def events() -> AsyncIterator[str]:
         last = None
-        while not (last and last.over) and (now := await runner.state(state.id)):
+        while not (runner.stopping or (last and last.over)) and (
+            now := await runner.state(state.id)
+        ):
             if now != last:
                 yield f"data: {now.model_dump_json(ensure_ascii=True)}\n\n"
             last = now

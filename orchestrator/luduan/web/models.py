@@ -18,6 +18,7 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     command: Literal["triage", "hunt", "ask"] = "triage"
+    deep: bool = Field(default=False, description="triage: also emulate programs")
     term: list[str] = Field(default=[], description="hunt: text to find")
     hex: list[str] = Field(default=[], description="hunt: bytes, such as `4d 5a ?? 00`")
     regex: list[str] = Field(default=[], description="hunt: a regular expression")

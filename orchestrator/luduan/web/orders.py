@@ -18,6 +18,7 @@ from luduan.web.models import Ticket
 from luduan.web.uploads import upload_path
 
 _ONLY_FOR = {
+    "triage": {"deep"},
     "hunt": {"term", "terms", "hex", "regex", "scope", "ignore_case"},
     "ask": {"question", "find"},
 }
@@ -65,7 +66,7 @@ def prepare(
         changes["rules"] = ()  # a hit of the server's rules is not what was asked for
     settings = server.model_copy(update=changes)
     if options.command == "triage":
-        return Triage(files, settings), settings
+        return Triage(files, settings, deep=options.deep), settings
     if options.command == "ask":
         return Ask(files, settings, questions=options.question, finds=options.find), settings
     hunt = Hunt(

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import sqlite3
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime
@@ -36,6 +37,7 @@ class Runner:
 
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self.settings, self.registry = settings, registry
+        self.stopping = False
         self._live: dict[str, _Live] = {}
         self._lanes = {asks: asyncio.Semaphore(AT_ONCE) for asks in (False, True)}
 
@@ -44,7 +46,7 @@ class Runner:
         async with AsyncExitStack() as stack:
             self._executor = open_executor(self.settings)
             stack.push_async_callback(self._executor.close)
-            stack.push_async_callback(self._stop)
+            stack.push_async_callback(self.stop)
             self.metrics = Metrics(self._executor)
             self._starting = asyncio.create_task(self._executor.start())
             if not self.settings.redis:  # workers may come later; a sandbox will not
@@ -89,6 +91,11 @@ class Runner:
             live.cancelled = True
             live.work.cancel()
         await self.wait(run, None)
+
+    async def stop(self) -> None:
+        """Interrupt every run, which also ends the requests that wait on one."""
+        self.stopping = True
+        await abandon([self._starting, *(live.task for live in self._live.values())])
 
     def told(self, error: Exception) -> str:
         """An error as a client may read it, with no path of the server's."""
@@ -142,8 +149,12 @@ class Runner:
             logging.getLogger("uvicorn.error").exception("Run %s failed", live.state.id)
             phase, error = Phase.FAILED, "A fault in Luduan. The server's log has the details."
         ended = live.now().model_copy(update={"state": phase, "error": error})
-        await asyncio.to_thread(self._record, ended)
-        del self._live[ended.id]
+        try:
+            await asyncio.to_thread(self._record, ended)
+        except (OSError, sqlite3.OperationalError):
+            live.state = ended  # told from memory until a restart, which records it
+        else:
+            del self._live[ended.id]
 
     def _record(self, state: RunState) -> None:
         output = self.registry.output(state.id)
@@ -152,9 +163,6 @@ class Runner:
             with suppress(LuduanError):
                 self.registry.note_results(state.id, RunFolder(output).results())
         self.registry.save(state)
-
-    async def _stop(self) -> None:
-        await abandon([self._starting, *(live.task for live in self._live.values())])
 
 
 class _Live(GapGauge):

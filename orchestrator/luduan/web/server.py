@@ -69,11 +69,21 @@ async def _serve(settings: Settings, registry: Registry, listener: socket.socket
             server_header=False,
             timeout_graceful_shutdown=GRACE,
         )
-        server = uvicorn.Server(config)
+        server = _Server(config, runner)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it is done
             signal.signal(number, server.handle_exit)
         _announce(address, port, token, None if settings.token else registry.folder / "token")
         await server.serve([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, runner: Runner) -> None:
+        super().__init__(config)
+        self._runner = runner
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._runner.stop()
+        await super().shutdown(sockets)
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -1,9 +1,14 @@
+import asyncio
 import http.client
 import re
 import stat
 
 import httpx
 import pytest
+from fastapi import Response
+
+from luduan.settings import Settings
+from luduan.web.guard import Guard
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
 
@@ -38,6 +43,23 @@ def test_it_listens_on_loopback_and_keeps_its_token_private(server):
 )
 def test_host_and_origin_must_be_the_servers_own(server, headers, status):
     assert server.client.get("/api/runs", headers=headers).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "status"),
+    [
+        ("orchestrator:8000", "/metrics", 200),
+        ("orchestrator:8000", "/api/runs", 400),
+        ("127.0.0.1:8000", "/api/runs", 200),
+        ("192.0.2.7:8000", "/api/runs", 200),
+        ("Lab.example", "/api/runs", 200),
+    ],
+)
+def test_on_a_network_it_answers_to_addresses_allowed_names_and_any_monitor(host, path, status):
+    guard = Guard(Response(), "secret", "0.0.0.0", 8000, Settings(allow_host="lab.example"))
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(guard))  # no socket is involved
+    headers = {"Host": host, "Authorization": "Bearer secret"}
+    assert asyncio.run(client.get(f"http://localhost{path}", headers=headers)).status_code == status
 
 
 def test_a_session_cookie_reads_but_changes_nothing_without_its_origin(server):

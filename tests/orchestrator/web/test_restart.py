@@ -36,6 +36,9 @@ def test_a_stopped_run_resumes_from_its_journal_and_says_that_its_password_is_lo
     with Server(luduan) as server:
         run = server.submit(files, rules=SLOW, password="unguessable")
         wait_for(lambda: server.state(run)["status"])
+        with server.client.stream("GET", f"{run}/events") as follower:
+            server.process.terminate()
+            assert b'"running"' in follower.read()
         assert server.stop() == 0
         state = server.start().state(run, wait=100)
         assert (state["state"], state["passwords_lost"]) == ("finished", True)

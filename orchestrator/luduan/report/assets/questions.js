@@ -52,7 +52,7 @@ function evidenceCard(line, evidence) {
 function actionTable(line, steps) {
   return table(steps, {
     "No.number": (_, n) => n + 1,
-    Method: (step) => [h("b", step.operation), step.query && [" ", code(defanged(step.query, null))]],
+    Method: (step) => [h("b", step.operation), step.query && h("div.quiet", defanged(step.query, null))],
     Scope: (step) => [step.scope, h("div.quiet.path", baseName(line.paths[step.sample] ?? step.sample.slice(0, 12)))],
     Result: (step) => [words(step.result),
       h("div.quiet", [step.execution, `${words(step.coverage)} coverage`, ...step.causes].join(" · ")),

@@ -32,7 +32,7 @@ function runRecord({ summary, steps }) {
     ["Started", moment(started)],
     ["Ended", `${moment(Date.parse(started) + 1000 * seconds)}, after ${seconds.toFixed(1)} s`],
     ["Sandbox", summary.sandbox.join(", ") || "none"],
-    ["Actions", planned ? `${count(planned)}: ${tally(sources)}` : "none"],
+    ["Actions", planned ? `${count(planned)} planned: ${tally(sources)}` : "none"],
     ["Execution", tally(summary.execution)],
     ["Gain", tally(summary.gain)],
     ["Events and guards", tally(summary.events)],

@@ -50,7 +50,8 @@ function submitForm() {
       field("Or a list of terms", "hunt", h("input", { type: "file", name: "terms", multiple: true })),
       field("YARA rules (optional)", "triage hunt", h("input", { type: "file", name: "rules", multiple: true })),
       field("Archive password (optional, never stored)", "triage hunt ask",
-        h("input", { type: "password", name: "password", autocomplete: "off" }))),
+        h("input", { type: "password", name: "password", autocomplete: "off" })),
+      field("Also emulate programs (slower)", "triage", h("input", { type: "checkbox", name: "deep" }))),
     start, message);
 
   function choose(files) {
