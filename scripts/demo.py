@@ -1,13 +1,30 @@
-"""Shows Luduan on harmless real programs, the Windows launchers that come with pip."""
+"""Shows Luduan on harmless programs: pip's Windows launchers, and one of its own."""
 
 import os
 import shlex
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
+
+from tests.support.programs import DATA, SLOTS, TEXT, build_pe
+
+
+def secretive_program() -> bytes:
+    """It decodes a name and creates a mutex with it. Beside that lies a URL that it never uses."""
+    name, key = b"Global\\luduan-demo\0", 0xA7
+    code = bytes.fromhex("4883ec28 4c8d05")  # sub rsp, 0x28; lea r8, name
+    code += struct.pack("<i", DATA - TEXT - len(code) - 4)
+    code += b"\xb9" + struct.pack("<I", len(name))  # mov ecx, length
+    code += bytes.fromhex(f"41807408ff{key:02x} e2f8")  # xor byte [r8 + rcx - 1], key; loop
+    code += bytes.fromhex("31d2 ff15")  # xor edx, edx; call CreateMutexA
+    code += struct.pack("<i", SLOTS - TEXT - len(code) - 4)
+    code += bytes.fromhex("4883c428 c3")  # add rsp, 0x28; ret
+    data = bytes(byte ^ key for byte in name) + b"\0https://decoy.example.net/unused\0"
+    return build_pe(code, data, imports={"KERNEL32.dll": ["CreateMutexA"]})
 
 
 def show(work: Path, caption: str, *arguments: str) -> None:
@@ -28,6 +45,10 @@ def main() -> None:
     hunt = ("hunt", "samples", "--term", "hxxp://evil[.]example/gate", "--term", "mimikatz")
     show(work, "Hunt for two terms", *hunt, "-o", "hunt")
     show(work, "Hunt again: the index remembers each miss", *hunt, "-o", "hunt-again")
+    (work / "secretive.exe").write_bytes(secretive_program())
+    questions = ("-q", "Which mutex does it create?", "-q", "What server URL does it use?")
+    show(work, "Ask: one answer, and one PARTIAL", "ask", "secretive.exe", *questions, "-o", "ask")
+    show(work, "Derive that evidence again", "verify", "ask")
     print(f"\nThe run folders are in {work}. The command is {Path('.venv/bin/luduan').resolve()}.")
 
 

@@ -8,6 +8,7 @@ optional="7z:p7zip-full bwrap:bubblewrap gcc:gcc
     x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32 i686-w64-mingw32-gcc:gcc-mingw-w64-i686-win32
     aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu,libc6-dev-arm64-cross
     smali:libsmali-java aapt:aapt,android-framework-res apksigner:apksigner
+    javac:default-jdk-headless openssl:openssl
     promtool:prometheus chromium:chromium ip:iproute2 nft:nftables"
 
 missing() {

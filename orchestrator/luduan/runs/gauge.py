@@ -16,21 +16,27 @@ class GapGauge(Watcher):
         self.required = self.unresolved = self.results = 0
         self.recent: deque[Gain] = deque(maxlen=RECENT)
         self._open: dict[str, int] = {}
+        self._asking = False
 
     @property
     def confirmed(self) -> int:
         return self.required - self.unresolved
 
     def opened(self, case: Case) -> None:
-        self.required += len(case.brief.requirements)
-        self._set(case, case.ledger.unresolved())
+        if case.ledger.inquiries and not self._asking:
+            # The gap of a question is its own. Opening the exhibits only led up to it.
+            self._asking, self.required, self.unresolved = True, 0, 0
+        if case.ledger.inquiries or not self._asking:
+            self.required += len(case.brief.requirements)
+            self._open[case.name] = 0
+            self._set(case, case.ledger.unresolved())
 
     def stepped(self, case: Case, step: Step) -> None:
         self.recent.append(step.observation.information_gain)
         self._set(case, step.observation.unresolved)
 
     def stopped(self, case: Case, stop: Stop) -> None:
-        del self._open[case.name]
+        self._open.pop(case.name, None)
 
     def published(self, line: ResultLine) -> None:
         self.results += 1
@@ -49,5 +55,6 @@ class GapGauge(Watcher):
         return lines
 
     def _set(self, case: Case, unresolved: int) -> None:
-        self.unresolved += unresolved - self._open.get(case.name, 0)
-        self._open[case.name] = unresolved
+        if case.name in self._open:
+            self.unresolved += unresolved - self._open[case.name]
+            self._open[case.name] = unresolved
