@@ -6,7 +6,7 @@ from tests.support.native import XOR, build, xored
 URL = "https://api.example.net/v2/report"
 STRING = "Ljava/lang/String;"
 
-SOURCE = f"""{xored("url", URL, 0x5A)} {XOR}
+SOURCE = f"""{xored("url", URL, 0x5A)} static {XOR}
 #define JNI(index) ((void *(*)())(*env)[index])
 void *Java_org_demo_Vault_server_1url(void ***env, void *owner) {{
     return JNI(167)(env, unxor(url, sizeof url, 0x5a)); }}
@@ -15,9 +15,11 @@ void *Java_org_demo_Vault_reveal(void ***env, void *owner, void *text, int key) 
     return JNI(167)(env, unxor(copy, strlen(copy), key)); }}
 void *Java_org_demo_Vault_stamp(void ***env, void *owner) {{
     char text[40]; sprintf(text, "at %ld", time(0)); return JNI(167)(env, text); }}
+static int offset;
+void Java_org_demo_Vault_shift(void ***env, void *owner, int by) {{ offset = by; }}
 static void *salt(void ***env, void *owner) {{
     void *bytes = JNI(176)(env, 3); JNI(208)(env, bytes, 0, 3, "\\1\\2\\377"); return bytes; }}
-static int twice(void ***env, void *owner, int number) {{ return 2 * number; }}
+static int twice(void ***env, void *owner, int number) {{ return 2 * number + offset; }}
 int JNI_OnLoad(void ***machine, void *reserved) {{
     void ***env, *methods[] = {{"salt", "()[B", salt, "twice", "(I)I", twice}};
     ((int (*)())(*machine)[6])(machine, &env, 0x10006);
@@ -54,6 +56,15 @@ def test_an_unknown_argument_or_the_clock_leaves_the_result_unknown(library):
 def test_registered_methods_are_found(library):
     assert call(library, "salt", "()[B").value == b"\1\2\xff"
     assert call(library, "twice", "(I)I", -21).value == -42
+
+
+def test_earlier_calls_leave_their_mark(library):
+    def twice_after(shift):
+        earlier = [("org.demo.Vault", "shift", "(I)V", [shift])]
+        return jni.call(library, "org.demo.Vault", "twice", "(I)I", [4], earlier)
+
+    assert twice_after(5).value == 13
+    assert twice_after(None).depends_on == "argument 1 of org.demo.Vault.shift"
 
 
 def test_a_missing_method_or_a_damaged_library_has_no_outcome(library):

@@ -8,10 +8,11 @@ from luduan_tools.contract.findings import Basis, Finding, Location
 from luduan_tools.emulation.agreement import Value
 from luduan_tools.emulation.call import to_bytes
 from luduan_tools.emulation.places import Places
-from luduan_tools.emulation.provenance import Provenance, shown
+from luduan_tools.emulation.provenance import Provenance
 from luduan_tools.emulation.record import Run
 from luduan_tools.emulation.trace import trace
 from luduan_tools.emulation.world import World
+from luduan_tools.meaning.keys import shown
 from luduan_tools.meaning.labels import labelled
 
 _MAX_TRACES = 6

@@ -1,9 +1,10 @@
 """Calls one native method of an Android library, for the Dalvik evaluator."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from luduan_tools.contract.findings import Finding
 from luduan_tools.emulation.agreement import values_of
@@ -40,56 +41,82 @@ class JniOutcome:
     findings: tuple[Finding, ...] = ()
 
 
+class _Call(NamedTuple):
+    owner: str
+    method: str
+    descriptor: str
+    arguments: tuple[Argument, ...]
+
+    @property
+    def title(self) -> str:
+        return f"{self.owner}.{self.method}"
+
+    def export(self, image: Image) -> str | None:
+        short = f"Java_{_mangled(self.owner)}_{_mangled(self.method)}"
+        long = f"{short}__{_mangled(self.descriptor[1:].partition(')')[0])}"
+        return next((name for name in (short, long) if name in image.exports), None)
+
+    def function(self, program: Program, natives: dict[tuple[str, str, str], int]) -> int | None:
+        owners = self.owner.replace(".", "/"), ""
+        registered = (natives.get((owner, self.method, self.descriptor)) for owner in owners)
+        return next(filter(None, registered), program.exports.get(self.export(program.image) or ""))
+
+
 def call(
-    library: bytes, class_name: str, method: str, descriptor: str, arguments: Sequence[Argument]
+    library: bytes,
+    class_name: str,
+    method: str,
+    descriptor: str,
+    arguments: Sequence[Argument],
+    after: Sequence[tuple[str, str, str, Sequence[Argument]]] = (),
 ) -> JniOutcome | None:
     """Run a method. `arguments` leaves out the receiver, and has None for each that is unknown.
 
-    The answer is None if the library has no such method, or is not one that can be run.
+    `after` lists earlier calls in the same way; those that this library has are made first. The
+    answer is None if the library has no such method, or is not one that can be run.
     """
-    return _call(library, class_name, method, descriptor, tuple(arguments))
+    calls = *after, (class_name, method, descriptor, arguments)
+    return _run(library, tuple(_Call(*made[:3], tuple(made[3])) for made in calls))
 
 
 @lru_cache(maxsize=64)
-def _call(
-    library: bytes, class_name: str, method: str, descriptor: str, arguments: tuple[Argument, ...]
-) -> JniOutcome | None:
-    image = load(library)
+def _run(library: bytes, calls: tuple[_Call, ...]) -> JniOutcome | None:
+    image, last = load(library), calls[-1]
     if not isinstance(image, Image) or image.file.truncated:
         return None
-    owner = class_name.replace(".", "/")
-    short = f"Java_{_mangled(owner)}_{_mangled(method)}"
-    names = short, f"{short}__{_mangled(descriptor[1:].partition(')')[0])}"
-    exported = next((name for name in names if name in image.exports), None)
-    if not exported and "JNI_OnLoad" not in image.exports:
+    if not last.export(image) and "JNI_OnLoad" not in image.exports:
         return None
     try:
         program = Program(library, image)
     except (Fault, Damaged):
         return None
     natives = Runner(program, _STEPS).run(World(Script(), 0)).natives
-    registered = natives.get((owner, method, descriptor)) or natives.get(("", method, descriptor))
-    if not (function := registered or program.exports.get(exported or "")):
+    if not last.function(program, natives):
         return None
-    title = f"{class_name}.{method}"
+
+    def routine(process: Process) -> Routine:
+        yield Wait(process.threads[0])
+        for made in calls:
+            if function := made.function(program, natives):
+                result = yield from _invoke(process, function, made)
+        process.note(result)
+        return None
 
     def start(process: Process) -> None:
         begin(process)
-        process.spawn(_invoke(process, function, title, descriptor, arguments))
+        process.spawn(routine(process))
 
-    return _outcome(Runner(program, program.machine.steps + _STEPS, start), title)
+    return _outcome(Runner(program, program.machine.steps + _STEPS, start), last.title)
 
 
 def _mangled(name: str) -> str:
     """As the JNI specification has it, under "Resolving Native Method Names"."""
-    escapes = {"/": "_", "_": "_1", ";": "_2", "[": "_3"}
+    escapes = {".": "_", "/": "_", "_": "_1", ";": "_2", "[": "_3"}
     return re.sub("[^A-Za-z0-9]", lambda mark: escapes.get(mark[0], f"_0{ord(mark[0]):04x}"), name)
 
 
-def _invoke(
-    process: Process, function: int, title: str, descriptor: str, arguments: tuple[Argument, ...]
-) -> Routine:
-    yield Wait(process.threads[0])
+def _invoke(process: Process, function: int, made: _Call) -> Generator[Invoke, int, Use]:
+    title, descriptor, arguments = made.title, made.descriptor, made.arguments
     parameters, _, returned = descriptor.partition(")")
     narrow = process.memory.word == 4
     words = [java.environment(process), process.unknown("a Java object", "this")]
@@ -117,8 +144,7 @@ def _invoke(
         form, text = "other", "an object or real number that is not modelled"
     else:
         form, text = ("text", held) if isinstance(held, str) else ("bytes", held.hex())
-    process.note(Use(function - process.program.bias, title, RESULT, f"{form} {text}"))
-    return None
+    return Use(function - process.program.bias, title, RESULT, f"{form} {text}")
 
 
 def _outcome(runner: Runner, title: str) -> JniOutcome:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from luduan_tools.emulation.call import to_text
-from luduan_tools.emulation.keys import Keys, Method, Plain, Secret
 from luduan_tools.emulation.places import SEARCHED, Places
 from luduan_tools.emulation.trace import Made, Trace
+from luduan_tools.meaning.keys import Keys, Method, Plain, Secret, shown
 
 _DEPTH = 6
 _PART = 5  # bytes of a value that a decoded string must supply to count as part of it
@@ -20,17 +20,6 @@ class Origin:
     steps: list[str] = field(default_factory=list)
     secrets: list[tuple[Secret, str, int]] = field(default_factory=list)  # algorithm and function
     stored: bool = False  # the chain goes back to the file
-
-
-def shown(secret: Secret) -> tuple[str, dict[str, str]]:
-    """A key as it is reported, and what to say about its form."""
-    content = secret.content
-    if secret.number:
-        return "0x" + content[::-1].hex(), {}
-    if re.fullmatch(rb"[ -~]+\0*", content):
-        text = content.rstrip(b"\0").decode()
-        return text, {"padding": "zeros"} if len(text) < len(content) else {}
-    return content.hex(), {"encoding": "hex"}
 
 
 class Provenance:
@@ -47,7 +36,22 @@ class Provenance:
 
     @cached_property
     def _keys(self) -> Keys:
-        return Keys(self.places, self.trace.buffers, [made.content for made in self.made])
+        program, buffers = self.program, self.trace.buffers
+        image = range(program.memory.start, program.memory.end)
+
+        def pay(steps: int) -> None:
+            program.machine.steps += steps
+
+        return Keys(
+            program.data[:SEARCHED],
+            [buffer.content for buffer in buffers],
+            arrays={buffer.content for buffer in buffers if buffer.bytewise},
+            stored={buffer.content for buffer in buffers if buffer.address in image},
+            made=[made.content for made in self.made],
+            split_constants=bool(program.machine.convention.link),
+            holds=lambda content: self.places.find(content) is not None,
+            pay=pay,
+        )
 
     def of(self, forms: list[bytes]) -> Origin:
         """The origin of a value, given the ways in which it may be spelled in memory."""

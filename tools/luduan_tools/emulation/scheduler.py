@@ -9,6 +9,7 @@ from luduan_tools.emulation.cpu.blocks import Instruction
 from luduan_tools.emulation.cpu.machine import Interrupt
 from luduan_tools.emulation.cpu.memory import Fault
 from luduan_tools.emulation.process import Exit, Frame, Invoke, Process, Routine, Thread
+from luduan_tools.meaning.ciphers import Unsupported
 
 _TURN = 20_000  # steps before a thread that never waits gives way
 _SYSTEM_CALL = {"x86": 0x80, "x86-64": 0x80, "arm64": 2}  # the interrupt's number
@@ -44,7 +45,7 @@ class Scheduler:
             self._advance(thread)
         except Exit:
             thread.done = True
-        except Fault as fault:
+        except (Fault, Unsupported) as fault:
             thread.done = True
             self.process.run.broken |= thread is self.process.threads[0]
             cause = f"a path ended near {self.machine.last - self.program.bias:#x}, where {fault}"

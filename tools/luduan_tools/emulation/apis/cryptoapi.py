@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.apis.openssl import crypt, derive
 from luduan_tools.emulation.call import I32, U32, Call, to_text
-from luduan_tools.emulation.ciphers import Cipher, Digest
 from luduan_tools.emulation.world import RANDOMNESS
+from luduan_tools.meaning.ciphers import Cipher, Digest
 
 MODELS = Models()
 

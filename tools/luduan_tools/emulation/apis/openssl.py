@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, Call
-from luduan_tools.emulation.ciphers import Cipher, Digest
 from luduan_tools.emulation.cpu.memory import Fault
+from luduan_tools.meaning.ciphers import Cipher, Digest
 
 MODELS = Models()
 

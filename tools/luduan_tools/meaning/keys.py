@@ -3,7 +3,7 @@
 import base64
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -11,9 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from luduan_tools.emulation.ciphers import Cipher
-from luduan_tools.emulation.places import SEARCHED, Places
-from luduan_tools.emulation.trace import Buffer
+from luduan_tools.meaning.ciphers import Cipher
 
 Bytes = NDArray[np.uint8]
 
@@ -75,15 +73,43 @@ def _places(blob: bytes, part: bytes) -> Iterator[int]:
         at = blob.find(part, at + 1)
 
 
+def shown(secret: Secret) -> tuple[str, dict[str, str]]:
+    """A key as it is reported, and what to say about its form."""
+    content = secret.content
+    if secret.number:
+        return "0x" + content[::-1].hex(), {}
+    if re.fullmatch(rb"[ -~]+\0*", content):
+        text = content.rstrip(b"\0").decode()
+        return text, {"padding": "zeros"} if len(text) < len(content) else {}
+    return content.hex(), {"encoding": "hex"}
+
+
 class Keys:
-    def __init__(self, places: Places, buffers: list[Buffer], made: list[bytes]) -> None:
-        self.places, program = places, places.program
-        self.file, self.made = program.data[:SEARCHED], made
-        self.arm = bool(program.machine.convention.link)  # its constants are not whole in its code
-        image = range(program.memory.start, program.memory.end)
-        self._in_image = {buffer.content for buffer in buffers if buffer.address in image}
-        self._arrays = {buffer.content for buffer in buffers if buffer.bytewise}
-        self.buffers = list(dict.fromkeys(buffer.content for buffer in buffers))
+    def __init__(
+        self,
+        file: bytes,
+        buffers: Iterable[bytes],
+        *,
+        arrays: Collection[bytes] = (),
+        stored: Collection[bytes] = (),
+        made: Iterable[bytes] = (),
+        split_constants: bool = False,
+        holds: Callable[[bytes], bool] | None = None,
+        pay: Callable[[int], None] = lambda steps: None,
+    ) -> None:
+        """`buffers` are what the program read, and `made` the strings that it wrote.
+
+        Of the buffers, `arrays` were read a byte at a time and `stored` from the file's own image.
+        With `split_constants`, a 32-bit constant need not be whole in the code. `holds` says
+        whether the file has some bytes, and `pay` is told the cost of each search.
+        """
+        self.file, self.made, self._arrays, self._in_image = file, made, arrays, stored
+        self.split_constants, self._holds, self._pay = (
+            split_constants,
+            holds or file.__contains__,
+            pay,
+        )
+        self.buffers = list(dict.fromkeys(buffers))
         self.blob = bytes(8).join(self.buffers)[-_MAX_READ:]
 
     def identify(self, plain: Plain) -> Method | None:
@@ -95,12 +121,9 @@ class Keys:
         pieces = [plain.content[at : at + 8] for at in range(0, min(len(plain.content), 80) - 7, 8)]
         if not pieces or sum(map(self._holds, pieces)) < 0.6 * len(pieces):
             tests += [self._long_xor, self._rc4, self._tea, self._block, self._chacha]
-            self.places.program.machine.steps += 20_000 + 4 * len(self.blob)
-        self.places.program.machine.steps += 1000 + len(self.blob) // 4
+            self._pay(20_000 + 4 * len(self.blob))
+        self._pay(1000 + len(self.blob) // 4)
         return next(filter(None, (test(plain) for test in tests)), None)
-
-    def _holds(self, content: bytes) -> bool:
-        return self.places.find(content) is not None
 
     def _periodic(self, plain: Plain) -> Method | None:
         """Under a repeating key, bytes one period apart differ as they do in the plain text."""
@@ -235,7 +258,7 @@ class Keys:
             struct.pack("<I", constant)
             for constant in (_DELTA, -_DELTA & _MASK, _DELTA * 32 & _MASK)
         )
-        if len(block) < 8 or not (any(map(self._holds, marks)) or self.arm):
+        if len(block) < 8 or not (any(map(self._holds, marks)) or self.split_constants):
             return None
         for key in self._windows(16):
             for order in "<>":

@@ -8,9 +8,11 @@ from typing import Any
 
 from Crypto.Cipher import AES, ARC2, ARC4, DES, DES3, Blowfish, ChaCha20
 
-from luduan_tools.emulation.cpu.memory import Fault
-
 _BLOCK_CIPHERS: dict[str, Any] = {"aes": AES, "des": DES, "3des": DES3, "rc2": ARC2, "bf": Blowfish}
+
+
+class Unsupported(Exception):
+    """A program asked for an algorithm that is not here. The text is for an analyst."""
 
 
 @dataclass
@@ -67,7 +69,7 @@ class Cipher:
             self._engine = self._engine or self._start()
             result: bytes = (self._engine.encrypt if encrypts else self._engine.decrypt)(content)
         except (KeyError, AttributeError):
-            raise Fault(f"it uses the cipher {self.title}, which is not modelled") from None
+            raise Unsupported(f"it uses the cipher {self.title}, which is not modelled") from None
         except (ValueError, TypeError):
             return None
         if final:
@@ -87,7 +89,7 @@ class Digest:
 
     def value(self) -> bytes:
         if self.algorithm not in _DIGESTS:
-            raise Fault(f"it uses the digest {self.algorithm}, which is not modelled")
+            raise Unsupported(f"it uses the digest {self.algorithm}, which is not modelled")
         if self.key is not None:
             return hmac.digest(self.key, self.content, self.algorithm)
         return bytes(_DIGESTS[self.algorithm](self.content).digest())
