@@ -135,8 +135,7 @@ def _row(line: ResultLine) -> dict[str, Any] | None:
         rules = list(dict.fromkeys(hit.rule for hit in line.hits if hit.rule))
         score = len(terms) + len(rules)
         return row | {"outcome": line.outcome, "score": score, "terms": terms, "rules": rules}
-    for name in ("type", "size", "md5", "sha1", "imphash"):
-        row[name] = line.facts.get(name)
+    row |= line.identity
     row["parent"] = line.parent
     row["score"], row["reasons"] = line.attention.score, line.attention.reasons
     row["rules"] = list(dict.fromkeys(match.rule for match in line.yara))

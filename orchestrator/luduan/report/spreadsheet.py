@@ -64,11 +64,7 @@ def _inert(cell: Cell) -> str | int | None:
 
 
 def _fact(name: str) -> Callable[[TriageResult], Cell]:
-    def cell(line: TriageResult) -> Cell:
-        value = line.facts.get(name)
-        return value if isinstance(value, int | None) else str(value)
-
-    return cell
+    return lambda line: line.identity.get(name)
 
 
 def _indicators(kind: str) -> Callable[[TriageResult], Cell]:

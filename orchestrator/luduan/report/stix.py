@@ -85,7 +85,7 @@ class _Bundle:
             for found in line.indicators
             if not found.boilerplate
         ]
-        file = _file(line.path, line.sha256, line.facts)
+        file = _file(line.path, line.sha256, line.identity)
         yield from self._observed([file], seen)
         self._written.put(f"{line.sha256}", file["id"].encode())
         if line.parent and (container := self._written.get(line.parent)):

@@ -9,6 +9,8 @@ from luduan.case.records import Conflict, Evidence, Gap, Lead, Record, Status, S
 from luduan_tools.contract.actions import MemberRecord
 from luduan_tools.contract.findings import Finding, Frozen, Location
 
+_IDENTITY = {"type": str, "size": int, "md5": str, "sha1": str, "imphash": str}
+
 
 class ResultLine(Record):
     status: Status
@@ -47,6 +49,11 @@ class TriageResult(ResultLine):
     yara: tuple[RuleMatch, ...] = ()
     members: tuple[MemberRecord, ...] = ()
     findings: tuple[Finding, ...] = ()  # the rest of what its readers located
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The facts that files are listed by, less any to which a parser gave another type."""
+        return {n: v for n, kind in _IDENTITY.items() if isinstance(v := self.facts.get(n), kind)}
 
 
 class HuntOutcome(StrEnum):

@@ -127,7 +127,7 @@ class Registry:
 def _seen(line: ResultLine) -> Iterator[Seen]:
     match line:
         case TriageResult():
-            yield line.path, line.sha256, line.facts.get("sha1"), line.facts.get("md5")
+            yield line.path, line.sha256, line.identity.get("sha1"), line.identity.get("md5")
             for member in line.members:
                 if member.bundle or member.unread:  # any other has a line of its own
                     yield f"{line.path}!{member.name}", member.sha256, None, None

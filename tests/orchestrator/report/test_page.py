@@ -143,6 +143,13 @@ def test_a_question_shows_conflicts_leads_and_a_run_of_zeros(runs, opened, tmp_p
     expect(page.locator("section", has_text="Exhibits")).to_contain_text(outer)
 
 
+def test_one_file_with_nonsense_for_facts_spoils_no_other(runs, opened, tmp_path):
+    first, *others = read_lines(runs["triage"] / "results.jsonl")
+    first["facts"] = {"type": {"a": 1}, "size": "big", "imphash": [1], "sections": 7}
+    page = opened(altered(runs["triage"], tmp_path, results=[first, *others]))
+    expect(listed(page)).to_have_count(1 + len(others))
+
+
 def test_a_long_run_shows_one_page_finds_any_file_and_prints_them_all(runs, opened, tmp_path):
     line = next(x for x in read_lines(runs["triage"] / "results.jsonl") if x["path"] == "one.exe")
     lines = [line | {"path": f"file{n}.exe", "sha256": f"{n:064x}"} for n in range(200)]

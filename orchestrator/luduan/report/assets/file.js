@@ -91,8 +91,8 @@ function findingsOf(findings) {
   return findings.length > 0 && section("Other findings",
     [...Map.groupBy(findings, (finding) => finding.kind)].map(([kind, some]) =>
       folded(`${factName(kind)} (${count(some.length)})`, table(some, {
-        Value: (finding) => code(defanged(finding.value, kind)),
-        Where: (finding) => place(finding.where),
+        "Value.half": (finding) => code(defanged(finding.value, kind)),
+        "Where.place": (finding) => place(finding.where),
         Details: (finding) => attributes(finding.about),
       }))));
 }
@@ -101,8 +101,8 @@ function triagedFile(line, row, run) {
   return [
     line.attention.reasons.length > 0 && section("Why look", list(line.attention.reasons)),
     line.yara.length > 0 && section("Rule matches", table(line.yara, {
-      Rule: (match) => h("b", match.rule),
-      Where: (match) => place(match.where),
+      "Rule.tight": (match) => h("b", match.rule),
+      "Where.place": (match) => place(match.where),
       Details: (match) => attributes(match.metadata),
     })),
     sectionsOf(line.facts),
