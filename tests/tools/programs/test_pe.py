@@ -179,12 +179,14 @@ def signature():
 def test_the_signer_is_named_and_its_table_is_no_overlay(run_tool):
     facts = run_tool("pe", build_pe(certificate=signature())).facts
     assert facts["overlay"] is None
-    assert facts["signer"] == {
-        "subject": "Common Name: Maker",
-        "issuer": "Common Name: Root",
-        "serial": "ab",
-        "validated": False,
-    }
+    fields = ("subject", "common_name", "issuer", "serial", "validated")
+    assert [facts["signer"][name] for name in fields] == [
+        "CN=Maker",
+        "Maker",
+        "CN=Root",
+        "ab",
+        False,
+    ]
 
 
 def test_a_damaged_signature_costs_only_the_signer(run_tool):

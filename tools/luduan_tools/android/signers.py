@@ -3,37 +3,27 @@
 Reference: "APK signature scheme v2" and "v3", source.android.com/docs/security/features/apksigning.
 """
 
-import hashlib
 import re
 import struct
 from collections.abc import Iterator
-from typing import Any
 
-from asn1crypto import cms, x509
+from asn1crypto import cms
 
 from luduan_tools.android.apk import Apk
 from luduan_tools.android.damage import DAMAGE, Damaged
+from luduan_tools.certificates import describe
 from luduan_tools.contract.findings import Fact, Skipped
 
 _BLOCK_MAGIC = b"APK Sig Block 42"
 _SCHEMES = {0x7109871A: "v2", 0xF05368C0: "v3", 0x1B93AD61: "v3.1"}
 _V1_BLOCK = re.compile(r"META-INF/[^/]*\.(RSA|DSA|EC)", re.IGNORECASE)
-_SHORT_NAMES = {
-    "common_name": "CN",
-    "organizational_unit_name": "OU",
-    "organization_name": "O",
-    "locality_name": "L",
-    "state_or_province_name": "ST",
-    "country_name": "C",
-    "email_address": "EMAILADDRESS",
-}
 _BAD_DER = (*DAMAGE, ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 
 
 def signers(apk: Apk) -> Iterator[Fact | Skipped]:
     try:
         found = [
-            {"schemes": sorted(used)} | _describe(der) for der, used in certificates(apk).items()
+            {"schemes": sorted(used)} | describe(der) for der, used in certificates(apk).items()
         ]
     except _BAD_DER:
         yield Skipped("the app's signature is damaged, so its signers are unknown")
@@ -90,38 +80,3 @@ def _prefixed(data: bytes, most: int = 64) -> list[bytes]:
             raise Damaged("a signer runs past the end of its block")
         items.append(data[at - size : at])
     return items
-
-
-def _describe(der: bytes) -> dict[str, Any]:
-    certificate = x509.Certificate.load(der)
-    subject = dict(_parts(certificate.subject))
-    validity = certificate["tbs_certificate"]["validity"]
-    return {
-        "subject": _written(certificate.subject),
-        "common_name": subject.get("CN"),
-        "organization": subject.get("O"),
-        "organizational_unit": subject.get("OU"),
-        "locality": subject.get("L"),
-        "state": subject.get("ST"),
-        "country": subject.get("C"),
-        "email": subject.get("EMAILADDRESS"),
-        "issuer": _written(certificate.issuer),
-        "serial": f"{certificate.serial_number:x}",
-        "not_before": validity["not_before"].native.isoformat(),
-        "not_after": validity["not_after"].native.isoformat(),
-        "algorithm": certificate["signature_algorithm"]["algorithm"].native,
-        "md5": hashlib.md5(der, usedforsecurity=False).hexdigest(),
-        "sha1": hashlib.sha1(der, usedforsecurity=False).hexdigest(),
-        "sha256": hashlib.sha256(der).hexdigest(),
-        "validated": False,
-    }
-
-
-def _parts(name: x509.Name) -> list[tuple[str, str]]:
-    pairs = [(part["type"].native, part["value"].native) for rdn in name.chosen for part in rdn]
-    return [(_SHORT_NAMES.get(kind, kind), str(value)) for kind, value in pairs]
-
-
-def _written(name: x509.Name) -> str:
-    """In the order that keytool and apksigner print."""
-    return ", ".join(f"{kind}={value}" for kind, value in reversed(_parts(name)))

@@ -4,6 +4,7 @@ from typing import Any
 
 from asn1crypto import cms
 
+from luduan_tools.certificates import describe
 from luduan_tools.programs.mapped import Damaged, unpack
 from luduan_tools.programs.pe.layout import Directory, Pe
 
@@ -25,14 +26,7 @@ def _identity(signature: bytes) -> dict[str, Any]:
     signed = cms.ContentInfo.load(signature)["content"]
     named = signed["signer_infos"][0]["sid"].chosen
     issuer, serial = named["issuer"], named["serial_number"].native
-    subjects = (
-        certificate.subject.human_friendly
-        for certificate in (choice.chosen for choice in signed["certificates"])
-        if certificate.serial_number == serial and certificate.issuer.dump() == issuer.dump()
-    )
-    return {
-        "subject": next(subjects, None),
-        "issuer": issuer.human_friendly,
-        "serial": f"{serial:x}",
-        "validated": False,
-    }
+    for certificate in (choice.chosen for choice in signed["certificates"]):
+        if certificate.serial_number == serial and certificate.issuer.dump() == issuer.dump():
+            return describe(certificate.dump())
+    raise Damaged("the signature does not hold its signer's certificate")
