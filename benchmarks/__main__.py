@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import inputs, rows
+from benchmarks import inputs, interfaces, rows
 from benchmarks.measure import HEADING
 
 GROUPS = {
@@ -16,6 +16,7 @@ GROUPS = {
         rows.hunt,
         rows.containers,
         rows.many_files,
+        interfaces.interfaces,
     )
 }
 

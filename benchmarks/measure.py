@@ -61,24 +61,28 @@ def _once(command, home):
     environment = os.environ | {"LUDUAN_HOME": str(home)}
     with tempfile.TemporaryFile() as errors:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        process = subprocess.Popen(
+            command, env=environment, stdout=subprocess.DEVNULL, stderr=errors
+        )
         with open(os.pidfd_open(process.pid), "rb") as ended:
             while not select.select([ended], [], [], LOOK_EVERY)[0]:
-                peak = max([peak, *_peaks(process)])
+                peak = max(peak, peak_megabytes(process.pid))
         seconds = time.perf_counter() - start
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         if status:
             errors.seek(0)
             sys.exit(f"{' '.join(command)} failed: {errors.read().decode()[-500:]}")
-    return Cost(seconds, max(peak, usage.ru_maxrss) / 1024)
+    return Cost(seconds, max(peak, usage.ru_maxrss / 1024))
 
 
-def _peaks(process):
-    """Each descendant's high-water mark, in KiB. One that lives under a look's gap is missed."""
+def peak_megabytes(pid, itself=True):
+    """The highest water mark among the descendants that are alive now."""
+    peaks = [0]
     with suppress(psutil.Error):
-        for child in process.children(recursive=True):
+        process = psutil.Process(pid)
+        for each in [process] * itself + process.children(recursive=True):
             with suppress(OSError, IndexError):
-                yield int(
-                    Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                )
+                status = Path(f"/proc/{each.pid}/status").read_text()
+                peaks.append(int(status.split("VmHWM:")[1].split()[0]))
+    return max(peaks) / 1024
