@@ -5,6 +5,7 @@ import base64
 import gzip
 import hashlib
 import json
+import string
 import zlib
 
 from Crypto.Cipher import AES, ARC4, DES
@@ -38,6 +39,7 @@ def xor(raw, key):
 )
 def test_base64_then_xor_is_run_and_its_steps_are_told(found):
     assert found.used("url") == {URL}
+    assert [(f.value, f.about["algorithm"]) for f in found.of("key", "used")] == [("k3y", "xor")]
     chain = " / ".join(found.of("url", "used")[0].chain)
     assert "Base64.decode" in chain
     assert "reaches java.net.URL" in chain
@@ -54,7 +56,7 @@ def test_base64_then_xor_is_run_and_its_steps_are_told(found):
             return d; } }""",
 )
 def test_a_cipher_kept_in_an_object_is_run(found):
-    assert found.used("url") == {URL}
+    assert (found.used("url"), found.used("key")) == ({URL}, {"secret"})
 
 
 @app(f"""Cipher c = Cipher.getInstance("AES/CBC/PKCS5Padding");
@@ -225,3 +227,25 @@ def test_static_initialisers_run_at_first_use(found):
     InetAddress.getByName("n" + s + ".example.org");""")
 def test_a_seeded_generator_gives_javas_numbers(found):
     assert found.used("host") == {"n03840.example.org"}
+
+
+@app(
+    f"use(open({b64(xor(RAW, b'7'))})); open({b64(xor(b'never used anywhere', b'Q'))});",
+    """static String open(String text) { byte[] b = Base64.decode(text, 0);
+        for (int i = 0; i < b.length; i++) b[i] ^= 0x37; return new String(b); }""",
+)
+def test_a_key_that_is_a_constant_in_the_code_is_worked_out(found):
+    assert found.used("key") == {"0x37"}
+
+
+STANDARD = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+RECODED = base64.b64encode(RAW).decode().translate(str.maketrans(STANDARD, STANDARD[::-1]))
+
+
+@app(f"""ByteArrayOutputStream out = new ByteArrayOutputStream(); int bits = 0, held = 0;
+    for (char c : "{RECODED.rstrip("=")}".toCharArray()) {{
+        held = held << 6 | "{STANDARD[::-1]}".indexOf(c);
+        if ((bits += 6) >= 8) out.write(held >> (bits -= 8)); }}
+    use(out.toString());""")
+def test_an_alphabet_of_the_apps_own_is_worked_out(found):
+    assert (found.used("url"), found.used("alphabet")) == ({URL}, {STANDARD[::-1]})

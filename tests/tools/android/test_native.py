@@ -8,19 +8,21 @@ from tests.support.android.packages import apk, command, members_of
 
 SOURCE = """
 #define CALL(slot) ((void *(*)(void *, void *, void *))(*env)[slot])
-void *Java_apps_%s_Jni_turn(void ***env, void *owner, void *given, int by) {
+static int extra;
+void Java_apps_NAME_Jni_set(void ***env, void *owner, int value) { extra = value; }
+void *Java_apps_NAME_Jni_turn(void ***env, void *owner, void *given, int by) {
     static char out[64];
     const char *text = CALL(169)(env, given, 0); /* GetStringUTFChars */
-    for (int i = 0; text[i]; i++) out[i] = text[i] - by;
+    for (int i = 0; text[i]; i++) out[i] = text[i] - by - extra;
     return CALL(167)(env, out, 0); /* NewStringUTF */
 }"""
-JNI = "class Jni { static native String turn(String text, int by); }"
+JNI = "class Jni { static native String turn(String text, int by); static native void set(int v); }"
 
 
 @pytest.fixture
 def with_library(request, built, evaluate, tmp_path):
     name = request.node.name
-    (tmp_path / "k.c").write_text(SOURCE % name.replace("_", "_1"))
+    (tmp_path / "k.c").write_text(SOURCE.replace("NAME", name.replace("_", "_1")))
     command("gcc", "-O1", "-shared", "-fPIC", "-nostdlib", "k.c", "-o", "libk.so", cwd=tmp_path)
     folder = "arm64-v8a" if platform.machine() == "aarch64" else "x86_64"
     library = {f"lib/{folder}/libk.so": (tmp_path / "libk.so").read_bytes()}
@@ -36,6 +38,11 @@ def test_a_native_decoder_is_emulated(with_library):
 @app('use("http://" + Jni.turn("b/fybnqmf/psh", Build.VERSION.SDK_INT));', classes=JNI)
 def test_an_unknown_argument_gives_an_unknown_result(with_library):
     assert with_library.unknown("url") == "the device"
+
+
+@app('Jni.set(1); use("http://" + Jni.turn("b/fybnqmf/psh", 0));', classes=JNI)
+def test_an_earlier_native_call_leaves_its_state(with_library):
+    assert with_library.used("url") == {"http://a.example.org"}
 
 
 @app('use(Jni.turn("x", 1));', classes=JNI)

@@ -36,5 +36,5 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
             f" and {len(unfinished) - _NAMED:,} more" if unfinished[_NAMED:] else ""
         )
         yield Skipped(f"the budget of {params.max_steps:,} steps (max_steps) ran out in {names}")
+    yield from machine.sightings.findings(machine.decoders.secrets)
     yield from map(Skipped, machine.gaps)
-    yield from machine.sightings.findings()

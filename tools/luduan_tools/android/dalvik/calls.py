@@ -143,6 +143,8 @@ class Calls:
         if not method.code_at:
             return self._abstract(method, arguments)
         decodes = result_of(method.descriptor) in (STRING, "[B", "[C")
+        if decodes or method.name == "<init>":
+            m.decoders.read_all(arguments)
         if decodes and method not in m.reach.relevant:  # so that each input is decoded apart
             return m.each(arguments, lambda *chosen: m.run(method, list(chosen)))
         return m.run(method, arguments)

@@ -40,6 +40,7 @@ BOXES = {
         strict=True,
     )
 }
+BOX_OF = {kind: name for name, kind in BOXES.items()}
 _BINARY_ROLES = ("key", "iv", "salt", "password")
 
 

@@ -327,6 +327,7 @@ def _fill_array(place: Place, one: Instruction) -> Step:
             if len(data) > len(array.state):
                 raise Thrown(arrays.OUT_OF_BOUNDS)
             m.heap.edit(array)[: len(data)] = data
+            m.decoders.read_all([array])
         else:
             m.spoil(array, cause_of([array]))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from luduan_tools.android.dalvik.calls import Calls
 from luduan_tools.android.dalvik.control import Frame, OutOfSteps, Thrown, Unpromising
+from luduan_tools.android.dalvik.decoders import Decoders
 from luduan_tools.android.dalvik.fields import Fields
 from luduan_tools.android.dalvik.flow import Body
 from luduan_tools.android.dalvik.heap import Combine, Heap, Scope, contents, vague
@@ -67,6 +68,7 @@ class Machine:
         self._merges = 0
         self._repeats: Counter[object] = Counter()
         self.sightings = Sightings()
+        self.decoders = Decoders(self)
         self.fields = Fields(self)
         self.calls = Calls(self)
         self.agenda = Agenda(self)

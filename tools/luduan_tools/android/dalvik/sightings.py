@@ -1,6 +1,6 @@
 """Gathers what reached each sink, and decides what of it is established."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from luduan_tools.android.dalvik.values import Site, Trace, Value, options
@@ -78,7 +78,8 @@ class Sightings:
         if stale:
             self._doubted[task] = stale
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, secrets: Callable[[list[Reading]], Iterable[Reading]]) -> Iterator[Finding]:
+        """`secrets` gives the keys that decoded some readings."""
         judged = [
             one
             for (task, _, _), visits in self._visits.items()
@@ -88,6 +89,8 @@ class Sightings:
         firm = {(r.kind, r.value) for r in used}
         ingredients = {(r.kind, t) for r in used if r.trace for t in r.trace.history()}
         sent = {r.value for r in used if r.kind == "field"}
+        settled = [r for r, basis, slot in judged if basis is Basis.USED and not slot]
+        judged += [(r, Basis.USED, None) for r in secrets(settled) if (r.kind, r.value) not in firm]
         found: dict[object, Finding] = {}
         for reading, basis, slot in judged:
             kind, value = reading.kind, reading.value

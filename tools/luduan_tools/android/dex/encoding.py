@@ -12,15 +12,9 @@ _MAX_NESTING = 32
 
 
 class Tag(IntEnum):
-    BYTE = 0x00
-    SHORT = 0x02
     CHAR = 0x03
-    INT = 0x04
-    LONG = 0x06
     FLOAT = 0x10
     DOUBLE = 0x11
-    METHOD_TYPE = 0x15
-    METHOD_HANDLE = 0x16
     STRING = 0x17
     TYPE = 0x18
     ARRAY = 0x1C
@@ -109,4 +103,6 @@ def _encoded_value(data: bytes, start: int, depth: int) -> tuple[Encoded, int]:
     raw = data[start:end]
     if tag in (Tag.FLOAT, Tag.DOUBLE):  # these drop their low bytes, not their high ones
         raw = raw.rjust(4 if tag == Tag.FLOAT else 8, b"\0")
-    return Encoded(tag, int.from_bytes(raw, "little", signed=tag <= 0x11 and tag != Tag.CHAR)), end
+    return Encoded(
+        tag, int.from_bytes(raw, "little", signed=tag <= Tag.DOUBLE and tag != Tag.CHAR)
+    ), end

@@ -101,7 +101,7 @@ class Dex:
         if self.version >= _CONTAINER_VERSION:
             (self.container_size,) = struct.unpack_from("<I", data, start + _HEADER.size)
         counts, starts = tables[0:12:2], tables[1:12:2]
-        self.string_count, _, _, self.field_count, self.method_count, self.class_count = counts
+        self.string_count, _, _, _, self.method_count, self.class_count = counts
         view = memoryview(data)
         rows = []
         for count, at, width in zip(counts, starts, (4, 4, 12, 8, 8, 32), strict=True):

@@ -1,35 +1,30 @@
 """javax.crypto and message digests."""
 
 import hashlib
-import hmac
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
-from Crypto.Util.Padding import pad, unpad
+from Crypto.Cipher import AES
 
 from luduan_tools.android.dalvik.control import Thrown
 from luduan_tools.android.dalvik.models import charsets, streams
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, model
 from luduan_tools.android.dalvik.models.strings import cut
 from luduan_tools.android.dalvik.values import Const, Obj, Text, Trace, Unknown, Value, cause_of
+from luduan_tools.meaning.ciphers import Cipher, Digest, Unsupported
 
-_BLOCK_CIPHERS: dict[str, Any] = {
-    "AES": AES,
-    "DES": DES,
-    "DESEDE": DES3,
-    "TRIPLEDES": DES3,
-    "BLOWFISH": Blowfish,
+_CIPHERS = {name: name.lower() for name in ("AES", "DES", "RC4", "CHACHA20")}
+_CIPHERS |= {
+    "DESEDE": "3des",
+    "TRIPLEDES": "3des",
+    "BLOWFISH": "bf",
+    "ARC4": "rc4",
+    "ARCFOUR": "rc4",
 }
+_REJECTED = "javax.crypto.BadPaddingException"
 _DIGESTS = {"MD5": "md5", "SHA": "sha1", **{f"SHA{n}": f"sha{n}" for n in (1, 224, 256, 384, 512)}}
 _ENCRYPT = 1
 _KEY = "Ljavax/crypto/spec/SecretKeySpec;"
 _MAX_ROUNDS = 2_000_000
-
-# pycryptodome loads each mode's code at its first use, which a confined process cannot do.
-for _mode in (AES.MODE_ECB, AES.MODE_CBC, AES.MODE_CFB, AES.MODE_OFB, AES.MODE_CTR, AES.MODE_GCM):
-    AES.new(bytes(16), _mode)
-for _name in _DIGESTS.values():
-    hashlib.pbkdf2_hmac(_name, b"", b"", 1)
 
 
 class Secret(NamedTuple):
@@ -184,11 +179,7 @@ def _finish_digest(c: Call, this: Obj, *array: Value) -> Value:
     if len(array) > 1:
         raise NotKnown
     data, name = engine.pending + _input(c, array), _digest_name(engine.algorithm)
-    raw = (
-        hmac.digest(engine.key, data, name)
-        if c.name == "doFinal"
-        else hashlib.new(name, data).digest()
-    )
+    raw = Digest(name, engine.key if c.name == "doFinal" else None, data).value()
     c.m.heap.assign(this, engine._replace(pending=b""))
     return c.wrap(raw, "[B", c.trace(this, *array, step=f"hashed with {engine.algorithm}"))
 
@@ -200,7 +191,7 @@ def _finish_cipher(c: Call, this: Obj, *given: Value) -> Value:
 
 
 model("javax.crypto.Cipher", "getBlockSize", pure=True)(
-    lambda c, this: _BLOCK_CIPHERS[c.state(this, Engine).algorithm.partition("/")[0]].block_size
+    lambda c, this: Cipher(_CIPHERS[c.state(this, Engine).algorithm.partition("/")[0]]).block
 )
 
 
@@ -217,42 +208,32 @@ def _step(c: Call, cipher: Obj, *sources: Value) -> Trace:
 
 def _transform(engine: Engine, data: bytes) -> bytes:
     name, mode, padding = (*engine.algorithm.split("/"), "ECB", "PKCS5PADDING")[:3]
-    name = name.partition("_")[0]
-    if name in ("RC4", "ARC4", "ARCFOUR"):
-        return ARC4.new(engine.key).encrypt(data)
-    if name == "CHACHA20" and engine.iv:
-        return ChaCha20.new(key=engine.key, nonce=engine.iv.raw).encrypt(data)
-    module = _BLOCK_CIPHERS[name]
-    cipher = _block_cipher(module, mode, engine)
+    algorithm = _CIPHERS[name.partition("_")[0]]
     padded = padding in ("PKCS5PADDING", "PKCS7PADDING")
+    if algorithm != "rc4" and not engine.iv and (mode != "ECB" or algorithm == "chacha20"):
+        raise NotKnown  # the provider picks a random IV
     if not (padded or padding == "NOPADDING") or (padded and mode not in ("ECB", "CBC")):
         raise NotKnown  # providers differ
-    if engine.encrypts:
-        raw = cipher.encrypt(pad(data, module.block_size) if padded else data)
-        return bytes(raw + cipher.digest() if mode == "GCM" else raw)
+    if mode == "GCM" and engine.iv:
+        return _authenticated(engine, engine.iv, data)
+    cipher = Cipher(
+        algorithm, engine.key, mode.lower(), engine.iv.raw if engine.iv else b"", padded
+    )
     try:
-        if mode == "GCM" and engine.iv:
-            size = engine.iv.tag_bits // 8
-            return bytes(cipher.decrypt_and_verify(data[:-size], data[-size:]))
-        return bytes(
-            unpad(cipher.decrypt(data), module.block_size) if padded else cipher.decrypt(data)
-        )
+        result = cipher.apply(data, engine.encrypts, True)
+    except Unsupported:
+        raise NotKnown from None
+    if result is None:
+        raise Thrown(_REJECTED)
+    return result
+
+
+def _authenticated(engine: Engine, nonce: Secret, data: bytes) -> bytes:
+    size = nonce.tag_bits // 8
+    cipher = AES.new(engine.key, AES.MODE_GCM, nonce.raw, mac_len=size)
+    if engine.encrypts:
+        return b"".join(cipher.encrypt_and_digest(data))
+    try:
+        return cipher.decrypt_and_verify(data[:-size], data[-size:])
     except ValueError:
-        raise Thrown("javax.crypto.BadPaddingException") from None
-
-
-def _block_cipher(module: Any, mode: str, engine: Engine) -> Any:
-    if engine.iv is None:
-        if mode != "ECB":
-            raise NotKnown  # the provider picks a random IV
-        return module.new(engine.key, module.MODE_ECB)
-    iv, tag_bits = engine.iv
-    options: dict[str, Any] = {
-        "CBC": {"iv": iv},
-        "OFB": {"iv": iv},
-        "CFB": {"iv": iv, "segment_size": 8 * module.block_size},
-        "CFB8": {"iv": iv, "segment_size": 8},
-        "CTR": {"nonce": b"", "initial_value": iv},
-        "GCM": {"nonce": iv, "mac_len": tag_bits // 8},
-    }
-    return module.new(engine.key, getattr(module, f"MODE_{mode[:3]}"), **options[mode])
+        raise Thrown(_REJECTED) from None

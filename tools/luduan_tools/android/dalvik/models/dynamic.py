@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from luduan_tools.android.dalvik.display import BOXES, to_text
+from luduan_tools.android.dalvik.display import BOX_OF, to_text
 from luduan_tools.android.dalvik.instructions import CLASS
 from luduan_tools.android.dalvik.models.builders import join
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, harmless, model
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _CLASS, _REFLECT = "java.lang.Class", "java.lang.reflect"
 _HANDLE_KINDS = {4: "static", 5: "virtual", 6: "new", 7: "direct", 8: "virtual"}
-_BOX_OF = {kind: name for name, kind in BOXES.items()}
 # Android starts these only if the manifest names them.
 _DECLARED = re.compile(r"Landroid.*(Activity|Service|Receiver);")
 # What reflection does not state: the results of platform methods that do not give an object.
@@ -51,14 +50,14 @@ def _invoke(
         return Unknown("a call with the wrong arguments")
     plain = [
         lift(lambda one: one.data if type(one) is Const else one, [value], m.assumed)
-        if kind in _BOX_OF
+        if kind in BOX_OF
         else value
         for value, kind in zip(given, kinds, strict=True)
     ]
     result = m.calls.invoke("direct" if kind == "new" else kind, target, plain)
     if kind == "new":
         return result or given[0]
-    box = _BOX_OF.get(result_of(target.descriptor))
+    box = BOX_OF.get(result_of(target.descriptor))
     return Const(box, result) if box and boxed else result
 
 
@@ -180,7 +179,7 @@ def _get_field(c: Call, cls: Const, name: Text) -> Const:
 def _access(c: Call, handle: Const, holder: Value, *new: Value) -> Value:
     fields, field = c.m.fields, c.m.program.field(handle.data)
     static = holder == 0 or bool(field.owner and field in field.owner.static_fields)
-    box = _BOX_OF.get(field.type) if len(c.name) == 3 else None
+    box = BOX_OF.get(field.type) if len(c.name) == 3 else None
     if not new:
         value = fields.get_static(handle.data, field) if static else fields.get(holder, field)
         return Const(box, value) if box else value

@@ -7,7 +7,7 @@ from typing import Any
 from luduan_tools.android.dalvik import sinks
 from luduan_tools.android.dalvik.arithmetic import bits_of
 from luduan_tools.android.dalvik.control import Thrown
-from luduan_tools.android.dalvik.display import BOXES, gap, to_text
+from luduan_tools.android.dalvik.display import BOX_OF, BOXES, gap, to_text
 from luduan_tools.android.dalvik.heap import contents, vague
 from luduan_tools.android.dalvik.models import streams
 from luduan_tools.android.dalvik.models.builders import join
@@ -39,11 +39,10 @@ _CAPACITY = ("capacity",)  # a key that no entry can have; it decides the order 
 _TABLE = 48  # a map with this many entries is a look-up table, and its keys are no labels
 _PROPERTY = re.compile(r"\s*((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
-_BOX_OF = {kind: name for name, kind in BOXES.items()}
 
 
 def _boxed(value: Value, kind: str) -> Value:
-    return Const(_BOX_OF[kind], value) if kind in _BOX_OF else value
+    return Const(BOX_OF[kind], value) if kind in BOX_OF else value
 
 
 def entries(c: Call, this: Obj) -> list[tuple[Value, Value]]:
@@ -204,7 +203,7 @@ def _new_json(c: Call, this: Obj, source: Value = None) -> Value:
 
 def coerce(c: Call, value: Value, kind: str) -> Value:
     """As org.json and Gson turn a member into the type that is asked for."""
-    if type(value) is Unknown or (kind not in _BOX_OF and kind != STRING):
+    if type(value) is Unknown or (kind not in BOX_OF and kind != STRING):
         return value
     if kind == STRING:
         return to_text(c.m, value)

@@ -14,7 +14,6 @@ from luduan_tools.android.dalvik.values import (
     Unknown,
     Value,
     cause_of,
-    either,
     objects_in,
     text,
     to_units,
@@ -30,6 +29,9 @@ if TYPE_CHECKING:
 
 _ARCHITECTURES = ("x86_64", "arm64-v8a", "x86")
 _CALL_COST = 100_000
+_MAX_EARLIER = 8
+
+Invocation = tuple[str, str, str, tuple[int | str | bytes | None, ...]]
 
 
 def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
@@ -43,9 +45,15 @@ def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
     known = tuple(
         _known(c, value, kind) for value, kind in zip(given, method.parameters, strict=False)
     )
-    if (method, known) not in m.singletons:
-        m.singletons[method, known] = _emulate(m, method, known)
-    member, outcome = m.singletons[method, known]
+    # A method that gives nothing, or only a status, is there for what it leaves in the library.
+    earlier = m.singletons.setdefault("native calls", {})
+    this = dotted(method.owner.name), method.name, method.descriptor, known
+    key = this, tuple(one for one in earlier if one != this)
+    if key not in m.singletons:
+        m.singletons[key] = _emulate(m, method, *key)
+    member, outcome = m.singletons[key]
+    if c.result in "VZI" and outcome and len(earlier) < _MAX_EARLIER:
+        earlier[this] = None
     cause = cause_of(given, f"the native method {method.symbol}")
     for value in given:
         m.calls.release(value, f"the native method {method.symbol}")
@@ -68,8 +76,6 @@ def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
         )
         reading.lead = finding.basis is Basis.SEEN
         sinks.record(m, finding.slot or (finding.kind, finding.value), [([reading], True)])
-    if c.result == "V" and not any(kind.startswith("Landroid/") for kind in method.parameters):
-        m.singletons["prepared", member] = method
     if outcome.value is None:
         return Unknown(cause if None in known else outcome.depends_on or cause)
     trace = Trace("", tuple(map(trace_of, given)))
@@ -77,16 +83,8 @@ def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
         trace = Trace(step, (trace,))
     value = outcome.value
     if isinstance(value, int):
-        value = narrow(value, c.result) if c.result in "ZBCSIJ" else Unknown(cause)
-    else:
-        value = (
-            c.wrap(value, "[B", trace) if isinstance(value, bytes) else text(to_units(value), trace)
-        )
-    # Each call is emulated afresh, without what an earlier one left in the library's memory.
-    earlier = m.singletons.get(("prepared", member))
-    return (
-        either(Unknown(f"what the native method {earlier.symbol} did"), value) if earlier else value
-    )
+        return narrow(value, c.result) if c.result in "ZBCSIJ" else Unknown(cause)
+    return c.wrap(value, "[B", trace) if isinstance(value, bytes) else text(to_units(value), trace)
 
 
 def _known(c: Call, value: Value, kind: str) -> int | str | bytes | None:
@@ -99,16 +97,16 @@ def _known(c: Call, value: Value, kind: str) -> int | str | bytes | None:
     return paired(plain) if isinstance(plain, str) else plain if isinstance(plain, bytes) else None
 
 
-def _emulate(m: "Machine", method: Method, known: tuple[Any, ...]) -> tuple[str | None, Any]:
+def _emulate(
+    m: "Machine", method: Method, this: Invocation, after: tuple[Invocation, ...]
+) -> tuple[str | None, Any]:
     for member, library in _libraries(m, method):
         from luduan_tools.emulation import jni  # unicorn is loaded only for apps that need it
 
         if m.fuel - _CALL_COST < m.floor:
             break
         m.fuel -= _CALL_COST
-        if outcome := jni.call(
-            library, dotted(method.owner.name), method.name, method.descriptor, known
-        ):
+        if outcome := jni.call(library, *this, after):
             for field in method.owner.fields.values():
                 _distrust(m, method, field)
             return member, outcome

@@ -92,6 +92,7 @@ class Call:
             return self.plain(value.data, BOXES.get(value.cls, "L")) if wrapped else value.data
         if type(value) is Text and value.known is not None:
             self.m.fuel -= len(value.known) // 512
+            self.m.decoders.read(value.known)
             return value.known
         state = self.state(value, object)
         if type(state) is not list:
@@ -115,6 +116,7 @@ class Call:
         if isinstance(result, str | bytes | list):
             self.pay(len(result))
         if kind == "[B":
+            self.m.decoders.read(result)
             return self.m.heap.new(kind, memoryview(result).cast("b").tolist(), trace)
         if kind == "[C":
             return self.m.heap.new(kind, list(map(ord, result)), trace)

@@ -35,6 +35,7 @@ class Source(NamedTuple):
 
 def opened(c: Call, content: bytes | str, trace: Trace) -> Obj:
     c.pay(len(content) // 16)
+    c.m.decoders.read(content)
     kind = "Ljava/io/InputStream;" if isinstance(content, bytes) else "Ljava/io/Reader;"
     return c.m.heap.new(kind, Source(content), trace)
 

@@ -118,9 +118,11 @@ def _construct(c: Call, _: Value, source: Value = None, *rest: Value) -> Value:
 
 def built(c: Call, string: str, source: Value) -> Text:
     """A string made from an array, which no search of the file would show."""
-    made = text(string, c.trace(source, step="made into a string"))
-    if 3 < len(string) < 2_000 and string.isprintable() and c.m.stack[-1].method.owner.own:
-        c.see("lead:kind=decoded", made)
+    made = text(string, trace := c.trace(source, step="made into a string"))
+    if len(string) > 3 and c.m.stack and c.m.stack[-1].method.owner.own:
+        c.m.decoders.made(string, trace)
+        if len(string) < 2_000 and string.isprintable():
+            c.see("lead:kind=decoded", made)
     return made
 
 
