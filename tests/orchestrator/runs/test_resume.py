@@ -72,10 +72,10 @@ def test_the_same_command_does_again_only_what_a_change_affects(luduan, tmp_path
 def test_a_different_command_never_overwrites_a_run_or_other_files(luduan, tmp_path):
     write(tmp_path / "in", FILES)
     run = luduan.run("triage", "in/c.txt")
-    before = {path: path.read_bytes() for path in run.path.iterdir()}
+    before = {path: path.read_bytes() for path in run.path.rglob("*.*")}
     for command in (("triage", "in/b.pdf"), ("hunt", "in/c.txt", "--term", "x")):
         assert "different command" in luduan(*command, "-o", run.path, status=2).stderr
-    assert {path: path.read_bytes() for path in run.path.iterdir()} == before
+    assert {path: path.read_bytes() for path in run.path.rglob("*.*")} == before
     assert "holds other files" in luduan("triage", "in/c.txt", "-o", "in", status=2).stderr
 
 
