@@ -33,7 +33,10 @@ class Guard:
         self._local = ipaddress.ip_address(address).is_loopback
         names = ("localhost", settings.host, *settings.allow_host)
         self._names = {_host_name(name) for name in names} - {None}
-        self._cookie = f"luduan-{port}"  # a browser sends a host's cookies to all of its ports
+        self._cookie = f"luduan-{port}"
+        # A browser sends a host's cookies to all of its ports. This one is bound to a path that no
+        # other service there can guess, so none is ever sent it.
+        self._desk = "/s/" + hmac.new(token.encode(), b"path", "sha256").hexdigest()[:20]
         self._session = hmac.new(token.encode(), b"session", "sha256").hexdigest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -44,6 +47,8 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
+        if scope["path"].startswith(f"{self._desk}/"):
+            scope = {**scope, "path": scope["path"].removeprefix(self._desk)}
         await (self._intercept(Request(scope)) or self._app)(scope, receive, send_guarded)
 
     def _intercept(self, request: Request) -> Response | None:
@@ -79,10 +84,15 @@ class Guard:
             return name in self._names
 
     def _signed_in(self, request: Request) -> Response:
-        response = RedirectResponse("/", 303)
+        response = RedirectResponse(f"{self._desk}/", 303)
         secure = request.scope["scheme"] == "https"
         response.set_cookie(
-            self._cookie, self._session, httponly=True, samesite="strict", secure=secure
+            self._cookie,
+            self._session,
+            path=self._desk,
+            httponly=True,
+            samesite="strict",
+            secure=secure,
         )
         return response
 

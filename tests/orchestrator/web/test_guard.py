@@ -65,13 +65,23 @@ def test_on_a_network_it_answers_to_addresses_allowed_names_and_any_monitor(host
 def test_a_session_cookie_reads_but_changes_nothing_without_its_origin(server):
     with httpx.Client(base_url=server.url, trust_env=False) as browser:
         assert browser.get("/", params={"token": "wrong"}).status_code == 401
-        cookie = browser.get("/", params={"token": server.token}).headers["set-cookie"]
+        signed_in = browser.get("/", params={"token": server.token})
+        cookie, root = signed_in.headers["set-cookie"], signed_in.headers["location"]
         assert ("HttpOnly" in cookie, "strict" in cookie, server.token in cookie) == (1, 1, 0)
-        policy = browser.get("/").headers["content-security-policy"]
+        policy = browser.get(root).raise_for_status().headers["content-security-policy"]
         assert policy.startswith("default-src 'none'")
         assert "unsafe" not in policy
-        assert browser.delete("/api/runs/x").status_code == 403
-        assert browser.delete("/api/runs/x", headers={"Origin": server.url}).status_code == 404
+        assert browser.delete(f"{root}api/runs/x").status_code == 403
+        assert (
+            browser.delete(f"{root}api/runs/x", headers={"Origin": server.url}).status_code == 404
+        )
+
+
+def test_another_service_on_the_same_host_is_never_sent_the_session(server):
+    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+        assert browser.get("/", params={"token": server.token}, follow_redirects=True).is_success
+        for path in ("/", "/s/", "/api/runs"):
+            assert "cookie" not in browser.build_request("GET", f"http://127.0.0.1:1{path}").headers
 
 
 def test_an_oversized_upload_is_refused_before_its_body_is_sent(server):

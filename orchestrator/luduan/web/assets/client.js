@@ -1,7 +1,8 @@
 // Talks to the API.
 
-const runAddress = `/api${location.pathname}`; // on the page of a run
-const homeLink = () => h("a", { href: "/" }, "All runs");
+const root = location.pathname.match(/^(\/s\/\w+)?/)[0]; // the path that the session is bound to
+const runAddress = `${root}/api${location.pathname.slice(root.length)}`; // on the page of a run
+const homeLink = () => h("a", { href: `${root}/` }, "All runs");
 
 async function api(path, options) {
   const response = await fetch(path, options);
@@ -16,5 +17,5 @@ const namesOf = ({ names, files }) =>
 const deleter = () => button("Delete", async () => {
   if (!confirm("Delete this run, with its samples and results?")) return;
   await api(runAddress, { method: "DELETE" });
-  location.assign("/");
+  location.assign(`${root}/`);
 });

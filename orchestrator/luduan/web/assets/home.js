@@ -4,7 +4,7 @@ const LISTED_RUNS = 25;
 const REFRESH_MS = 1500;
 const FLAGGED = { triage: "matched a rule", hunt: "found", ask: "answered" };
 
-const runLink = (id, label) => h("a.path", { href: `/runs/${id}` }, label);
+const runLink = (id, label) => h("a.path", { href: `${root}/runs/${id}` }, label);
 
 function standingOf(run) {
   const counted = Object.entries(run.status).map(([status, number]) => `${count(number)} ${status.toLowerCase()}`);
@@ -21,7 +21,7 @@ function runList() {
 
   async function refresh() {
     try {
-      const runs = await api(`/api/runs?limit=${LISTED_RUNS + 1}&offset=${offset}`);
+      const runs = await api(`${root}/api/runs?limit=${LISTED_RUNS + 1}&offset=${offset}`);
       if (shown !== (shown = JSON.stringify(runs))) {
         fill(holder, !runs.length ? note("None yet.") : table(runs.slice(0, LISTED_RUNS), {
           "State.tight": (run) => badge(run.state),
@@ -53,7 +53,7 @@ function hashLookUp() {
   async function onsubmit(event) {
     event.preventDefault();
     try {
-      const sightings = await api(`/api/hashes/${digest.value.trim()}`);
+      const sightings = await api(`${root}/api/hashes/${digest.value.trim()}`);
       fill(found, !sightings.length ? note("No run has reported this hash.") : table(sightings, {
         File: (seen) => runLink(seen.run, seen.path),
         "Run.tight": (seen) => seen.run,
@@ -66,5 +66,5 @@ function hashLookUp() {
   return [h("form.controls", { onsubmit }, digest, h("button.large", "Look up")), found];
 }
 
-show(masthead(h("a", { href: "/openapi.json" }, "OpenAPI")), h("main",
+show(masthead(h("a", { href: `${root}/openapi.json` }, "OpenAPI")), h("main",
   h("h1", "New run"), submitForm(), section("Look up a hash", hashLookUp()), section("Runs", runList())));

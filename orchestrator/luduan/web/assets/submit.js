@@ -23,7 +23,7 @@ function upload(data, onProgress) {
     request.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
     request.onload = () => (request.status === 202 ? resolve(request.response) : reject(new Error(request.response?.detail)));
     request.onerror = () => reject(new Error("The upload broke off. The server may be down, or the files over its limit."));
-    request.open("POST", "/api/runs");
+    request.open("POST", `${root}/api/runs`);
     request.send(data);
   });
 }
@@ -82,7 +82,7 @@ function submitForm() {
     start.disabled = true;
     try {
       const run = await upload(data, (sent, total) => fill(message, note(`Sent ${bytes(sent)} of ${bytes(total)}.`)));
-      location.assign(`/runs/${run.id}`);
+      location.assign(`${root}/runs/${run.id}`);
     } catch (error) {
       fill(message, warning(error.message));
     }
