@@ -37,6 +37,7 @@ def worker(*, given: Given) -> None:
         if chosen.metrics_port:
             Endpoint(running.metrics.registry, chosen.metrics_host, chosen.metrics_port)
         gc.freeze()
+        gc.set_threshold(20_000)
         status = running.serve()
     except (AddressError, SampleStoreError) as error:
         raise UsageError(str(error)) from None

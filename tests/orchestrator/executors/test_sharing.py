@@ -121,7 +121,6 @@ def test_malformed_messages_and_answers_under_the_wrong_key_change_nothing(fleet
             tasks = [
                 {"content-type": "application/x-python-serialize"},
                 {"headers": {"id": "1", "task": "celery.map"}},
-                {"headers": task["headers"] | {"expires": "never", "timelimit": 1}},
                 {"headers": None},
                 {"body": "W1sie30iXSx7fSxudWxsXQ=="},  # a ticket with no fields
                 {"body": "not base64"},

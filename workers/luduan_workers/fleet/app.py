@@ -4,11 +4,11 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from queue import Empty
 from typing import Any
 
 from celery import Celery
-from celery.app.trace import setup_worker_optimizations
 from celery.worker import WorkController, state
 from celery.worker.consumer import Consumer
 from kombu.entity import Queue
@@ -18,7 +18,7 @@ from luduan_workers.fleet.connection import parameters
 from luduan_workers.fleet.layout import BEAT
 from luduan_workers.fleet.logs import log
 from luduan_workers.fleet.messages import MAX_TICKET, TASK, Ticket
-from luduan_workers.fleet.slots import SlotPool, Slots
+from luduan_workers.fleet.slots import Slots
 
 POLL = 0.5  # seconds that one request for a task may block
 
@@ -28,13 +28,12 @@ def consume(
     name: str,
     queues: Sequence[str],
     slots: Slots,
-    perform: Callable[[Ticket | None, bool], None],
+    perform: Callable[[Ticket, bool], None],
 ) -> int:
     """Run tasks from `queues`, the first before the others, until `stop`. Gives an exit status."""
     for library in ("celery", "kombu"):  # they would quote tasks, and so passwords
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)
     app = Celery("luduan", fixups=[])
-    app.slots = slots
     app.conf.update(
         broker_url="redis://",  # the transport has the real one, so Celery can never print it
         broker_transport=_transport(url, slots),
@@ -57,20 +56,18 @@ def consume(
         worker_disable_rate_limits=True,
     )
 
-    @app.task(name=TASK, shared=False, typing=False)  # type: ignore[untyped-decorator]
-    def action(ticket: Ticket | None, lead: bool) -> None:
+    @app.task(name=TASK, shared=False, Strategy=staticmethod(partial(_strategy, slots)))  # type: ignore[untyped-decorator]
+    def action(ticket: Ticket, lead: bool) -> None:
         perform(ticket, lead)
 
     app.finalize()
     for other in set(app.tasks) - {TASK}:  # Celery's own, such as chords and maps
         del app.tasks[other]
-    setup_worker_optimizations(app, name)
     worker = WorkController(
         app=app,
         hostname=name,
-        pool_cls=SlotPool,
+        pool_cls="solo",
         consumer_cls=_Consumer,
-        concurrency=slots.count,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
@@ -81,6 +78,22 @@ def consume(
 
 def stop() -> None:
     state.should_stop = 0
+
+
+def _strategy(slots: Slots, task: Any, app: Any, consumer: Any) -> Callable[..., None]:
+    """Hands a task to its sample's slot. Celery's pools know no affinity, and its usual strategy
+    would obey whatever callbacks, expiry and limits a message names.
+    """
+    slots.on_room = partial(consumer.hub.call_soon, lambda: None)  # wakes the loop, to fetch
+
+    def receive(message: Any, *_: object) -> None:
+        message.ack()
+        ticket = Ticket.model_validate_json(message.decode()[0][0])
+        arguments = (ticket, message.headers.get("lead") is True)
+        request = {"id": ticket.id, "headers": {}}
+        slots.add(ticket, partial(task.__trace__, ticket.id, arguments, {}, request))
+
+    return receive
 
 
 class _Consumer(Consumer):  # type: ignore[misc]

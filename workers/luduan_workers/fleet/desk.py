@@ -48,9 +48,9 @@ class Desk:
         self._paused_since = paused_since
         self._last_used: dict[str, float] = {}
 
-    def perform(self, ticket: Ticket | None, lead: bool) -> None:
+    def perform(self, ticket: Ticket, lead: bool) -> None:
         """`lead` marks the first task of a wave. Whatever is dropped here is sent again."""
-        if ticket is None or ticket.tools != self._tools:
+        if ticket.tools != self._tools:
             log(logging.WARNING, "malformed task discarded")
             return
         action = ticket.request.action

@@ -1,5 +1,7 @@
 """A worker's metrics. Labels come from the catalogue and from enums, never from a task."""
 
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from luduan_tools.catalogue import CATALOGUE
@@ -29,6 +31,9 @@ class WorkerMetrics:
         self._kills = Counter(
             "luduan_worker_sandbox_kills", "Children stopped or dead", ["cause"], registry=registry
         )
+        self._series = cache(
+            lambda tool, how: (self._actions.labels(tool, how), self._seconds.labels(tool))
+        )
         for cause in KILLS:
             self._kills.labels(cause)
         self.slots = Gauge("luduan_worker_slots", "Actions that can run at once", registry=registry)
@@ -40,7 +45,8 @@ class WorkerMetrics:
         )
 
     def ran(self, tool: str, result: Result) -> None:
-        self._actions.labels(tool_label(tool), result.execution).inc()
-        self._seconds.labels(tool_label(tool)).observe(result.seconds)
+        count, seconds = self._series(tool_label(tool), result.execution)
+        count.inc()
+        seconds.observe(result.seconds)
         if result.execution in KILLS:
             self._kills.labels(result.execution).inc()
