@@ -105,7 +105,7 @@ def test_tls_and_passwords_work_and_are_written_nowhere(luduan, tmp_path):
     assert action["action"] in (tmp_path / "run" / "journal.jsonl").read_text()
     assert f'"run": "{action["run"]}", "action": "{action["action"]}"' in done.stderr
     texts = [worker.text, wary.text, done.stdout, done.stderr, *(r.stderr for r in refusals)]
-    texts += [path.read_text() for path in (tmp_path / "run").iterdir()]
+    texts += [path.read_text() for path in (tmp_path / "run").rglob("*") if path.is_file()]
     assert not any("5ecret" in text for text in texts)
 
 

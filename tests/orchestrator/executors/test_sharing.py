@@ -20,7 +20,8 @@ async def opened(url):
     executor = FleetExecutor(url, confined=True)
     try:
         await executor.start()
-        yield executor
+        async with asyncio.timeout(60):
+            yield executor
     finally:
         await executor.close()
 

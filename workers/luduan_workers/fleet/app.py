@@ -8,6 +8,7 @@ from functools import partial
 from queue import Empty
 from typing import Any
 
+import redis
 from celery import Celery
 from celery.worker import WorkController, state
 from celery.worker.consumer import Consumer
@@ -31,8 +32,9 @@ def consume(
     perform: Callable[[Ticket, bool], None],
 ) -> int:
     """Run tasks from `queues`, the first before the others, until `stop`. Gives an exit status."""
-    for library in ("celery", "kombu"):  # they would quote tasks, and so passwords
-        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    for library in map(logging.getLogger, ("celery", "kombu")):
+        library.setLevel(logging.CRITICAL)
+        library.handlers, library.propagate = [_Terse()], False
     app = Celery("luduan", fixups=[])
     app.conf.update(
         broker_url="redis://",  # the transport has the real one, so Celery can never print it
@@ -96,6 +98,14 @@ def _strategy(slots: Slots, task: Any, app: Any, consumer: Any) -> Callable[...,
     return receive
 
 
+class _Terse(logging.Handler):
+    """Celery's own words may quote a task, and so a password. Only an error's type is told."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and (kind := record.exc_info[0]):
+            log(logging.ERROR, "error in Celery", cause=kind.__name__)
+
+
 class _Consumer(Consumer):  # type: ignore[misc]
     def ensure_connected(self, connection: Any) -> Any:
         """Celery would wait ever longer between tries, up to half a minute."""
@@ -140,7 +150,7 @@ def _transport(url: str, slots: Slots) -> type:
         def _brpop_read(self, **options: Any) -> Any:
             try:
                 return super()._brpop_read(**options)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except (ValueError, LookupError, TypeError, RecursionError):
                 _discard()
                 raise Empty from None
 
@@ -155,6 +165,11 @@ def _transport(url: str, slots: Slots) -> type:
         def _deliver(self, message: Any, queue: str) -> None:
             """An entry of a queue is a list of the tasks of one wave."""
             for task in message:
-                super()._deliver(task, queue)
+                try:
+                    super()._deliver(task, queue)
+                except redis.RedisError:
+                    raise
+                except Exception:  # whatever Celery makes of a message, it must not end the worker
+                    _discard()
 
     return Transport
