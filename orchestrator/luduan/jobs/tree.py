@@ -15,6 +15,7 @@ from luduan_tools.contract.findings import Finding
 from luduan_tools.formats import later_volume
 
 SHOWN_MEMBERS = 3
+LIMIT_PER_REPEAT = 100  # a few nested copies can list a million paths, at no cost to their author
 
 Examine = Callable[[Sample], Awaitable[Examined]]
 
@@ -107,9 +108,11 @@ class Explorer:
     def _open(self, node: Node, allowance: "_Allowance") -> list[tuple[Node, Sample]]:
         if not (origin := node.examined.origin):
             return []
-        admitted = []
+        admitted, repeated = [], allowance.opens(node.sample.sha256)
         for record in node.examined.results[origin.tool].members:
-            if record.sha256 and (limit := allowance.charge(record, node.sample.depth + 1)):
+            if record.sha256 and (
+                limit := allowance.charge(record, node.sample.depth + 1, repeated)
+            ):
                 node.cut = limit
                 record = record.model_copy(update={"unread": limit})
             elif record.sha256:
@@ -122,13 +125,25 @@ class Explorer:
 class _Allowance:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._count = self._bytes = 0
+        self._count = self._bytes = self._repeats = 0
+        self._opened: set[str] = set()
 
-    def charge(self, member: MemberRecord, depth: int) -> str | None:
+    def opens(self, container: str) -> bool:
+        """Note that a container is opened, and say whether this input has held it before."""
+        repeated = container in self._opened
+        self._opened.add(container)
+        return repeated
+
+    def charge(self, member: MemberRecord, depth: int, repeated: bool) -> str | None:
         """The limit that this member is past, if any."""
         settings = self._settings
         if depth > settings.max_depth:
             return f"nested more than {settings.max_depth} deep; raise --max-depth"
+        self._repeats += repeated and not member.bundle
+        if repeated and self._repeats > max(
+            settings.max_members // LIMIT_PER_REPEAT, LIMIT_PER_REPEAT
+        ):
+            return "copies of one container nest in each other, as in a bomb; raise --max-members"
         self._count += 1
         self._bytes += member.size or 0
         if self._count > settings.max_members:

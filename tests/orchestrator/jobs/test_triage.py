@@ -79,6 +79,15 @@ def test_limits_count_every_depth_together_and_name_their_option(run, setting, o
     assert option in line.gap.reasons[0].reason
 
 
+def test_a_bomb_of_nested_copies_is_cut_short(run):
+    bomb = zipped({"leaf": "text"})
+    for _ in range(6):
+        bomb = zipped({f"{n}.zip": bomb for n in range(16)})
+    lines = run({"a.zip": bomb})
+    assert "as in a bomb" in lines["a.zip"].gap.reasons[0].reason
+    assert len(lines) < 3000
+
+
 def test_odd_files_get_one_line_each_and_the_run_goes_on(run, tmp_path):
     folder = write(tmp_path / "in", {"empty": b"", "good": "text", "huge": bytes(2000)})
     os.mkfifo(folder / "pipe")
