@@ -1,4 +1,4 @@
-"""What users stored in each format still opens whole. The files in tests/stored are never redone."""
+"""What users stored in each format still opens whole. Never regenerate tests/stored."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""A tool that behaves as one taken over by its sample would. It reports whatever it gets away with."""
+"""A tool that behaves as one taken over by its sample would. It reports what it gets away with."""
 
 import contextlib
 import ctypes

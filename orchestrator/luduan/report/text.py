@@ -118,7 +118,9 @@ def _row(line: ResultLine) -> Row:
     unmet = [unmet.reason for unmet in line.gap.reasons[:1]]
     if isinstance(line, HuntResult):
         first = {hit.term or hit.rule: hit for hit in reversed(line.hits)}
-        what = [*map(_describe, reversed(first.values())), *unmet] or [f"nothing in the scope {line.scope}"]
+        what = [*map(_describe, reversed(first.values())), *unmet] or [
+            f"nothing in the scope {line.scope}"
+        ]
         return Text(line.outcome, STYLES[line.outcome]), Text(visible(line.path)), _listed(what)
     assert isinstance(line, TriageResult)
     reasons = list(line.attention.reasons) or unmet

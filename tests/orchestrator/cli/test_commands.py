@@ -111,7 +111,9 @@ def test_running_without_a_sandbox_is_recorded(luduan, tmp_path):
 
 
 def test_help_and_the_orchestrator_load_no_parser():
-    script = "import sys, luduan.cli.app as a; print(*sys.modules); import luduan.api; print(*sys.modules)"
+    script = (
+        "import sys, luduan.cli.app; print(*sys.modules); import luduan.api; print(*sys.modules)"
+    )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     at_help, at_work = (set(line.split()) for line in printed)
     assert not at_help & {"pydantic", "asyncio", "rich"}

@@ -27,7 +27,10 @@ _PACKAGES = sorted({_HEAD.match(line)[2] for line in _PLATFORM} - {"retrofit2.ht
 _IMPORTS = "".join(
     f"import {name};"
     for name in (
-        *(f"{package}.*" for package in (*_PACKAGES, "java.util", "javax.crypto", "javax.crypto.spec")),
+        *(
+            f"{package}.*"
+            for package in (*_PACKAGES, "java.util", "javax.crypto", "javax.crypto.spec")
+        ),
         *(f"java.{package}.*" for package in _JDK.split()),
         "android.util.Base64",
     )
@@ -71,10 +74,15 @@ def _declaration(line):
     kind, package, name, rest = _HEAD.match(line).groups()
     rest = re.sub(r"(?<=[{;}] )(?=[\w<])", "public ", rest)
     if "@" in kind:
-        kind = f"@java.lang.annotation.Retention(java.lang.annotation.RetentionPolicy.RUNTIME) {kind}"
+        kind = (
+            f"@java.lang.annotation.Retention(java.lang.annotation.RetentionPolicy.RUNTIME) {kind}"
+        )
     else:
         rest = re.sub(r"public (?!abstract|void onClick)(?=[^;{]*\);)", "public native ", rest)
-    return f"{package.replace('.', '/')}/{name}.java", f"package {package};{_IMPORTS} public {kind} {name}{rest}"
+    return (
+        f"{package.replace('.', '/')}/{name}.java",
+        f"package {package};{_IMPORTS} public {kind} {name}{rest}",
+    )
 
 
 class Built:
@@ -84,7 +92,9 @@ class Built:
         del self.resources["AndroidManifest.xml"]
         sources = dict(map(_declaration, _PLATFORM))
         for name, one in APPS.items():
-            sources[f"apps/{name}/Main.java"] = f"package apps.{name};{_IMPORTS}import apps.R;\n{one.source}"
+            sources[f"apps/{name}/Main.java"] = (
+                f"package apps.{name};{_IMPORTS}import apps.R;\n{one.source}"
+            )
         write_all(folder, sources)
         options = "-nowarn -source 8 -target 8 -encoding utf-8 -d classes R.java"
         command("javac", *options.split(), *sources, cwd=folder)

@@ -9,7 +9,14 @@ import json
 import re
 import struct
 
-_FLAGS = {1: "public", 2: "private", 4: "protected", 8: "static", 0x100: "native", 0x400: "abstract"}
+_FLAGS = {
+    1: "public",
+    2: "private",
+    4: "protected",
+    8: "static",
+    0x100: "native",
+    0x400: "abstract",
+}
 _POOL = {3: "i", 4: "i", 5: "q", 6: "q", 7: "H", 8: "H", 15: "BH", 16: "H"}
 _TYPES = ["int", "long", "float", "double"]
 _ELEMENTS = ["", "-wide", "", "-wide", "-object", "-byte", "-char", "-short"]
@@ -18,7 +25,17 @@ _CONVERSIONS = "il if id li lf ld fi fl fd di dl df ib ic is"
 _NAMES = {name[0]: name for name in (*_TYPES, "byte", "char", "short")}
 _TESTS = ["eq", "ne", "lt", "ge", "gt", "le"]
 # pop, pop2, the six dups and swap: how many slots each takes, and which it puts back.
-_SHUFFLES = [(1, ""), (2, ""), (1, "00"), (2, "101"), (3, "2012"), (2, "0101"), (3, "12012"), (4, "230123"), (2, "10")]
+_SHUFFLES = [
+    (1, ""),
+    (2, ""),
+    (1, "00"),
+    (2, "101"),
+    (3, "2012"),
+    (2, "0101"),
+    (3, "12012"),
+    (4, "230123"),
+    (2, "10"),
+]
 
 
 class Reader(io.BytesIO):
@@ -31,7 +48,9 @@ class Reader(io.BytesIO):
 
 
 def slots(descriptor):
-    return sum(2 if kind in "JD" else 1 for kind in re.findall(r"\[*(?:L[^;]*;|[^()V])", descriptor))
+    return sum(
+        2 if kind in "JD" else 1 for kind in re.findall(r"\[*(?:L[^;]*;|[^()V])", descriptor)
+    )
 
 
 class ClassFile:
@@ -48,10 +67,16 @@ class ClassFile:
             stream.many(lambda: (*stream.take("HHH"), self.attributes(stream))) for _ in range(2)
         )
         table = self.attributes(stream).get("BootstrapMethods")
-        self.bootstraps = table and table.many(lambda: (table.take("H"), table.many(lambda: table.take("H"))))
+        self.bootstraps = table and table.many(
+            lambda: (table.take("H"), table.many(lambda: table.take("H")))
+        )
 
     def attributes(self, stream):
-        return dict(stream.many(lambda: (self.text(stream.take("H")), Reader(stream.read(stream.take("I"))))))
+        return dict(
+            stream.many(
+                lambda: (self.text(stream.take("H")), Reader(stream.read(stream.take("I"))))
+            )
+        )
 
     def text(self, index):
         """A constant as smali writes it."""
@@ -64,7 +89,9 @@ class ClassFile:
             name = self.text(value)
             return json.dumps(name) if tag == 8 else name if name[0] in "[(" else f"L{name};"
         if tag == 15:
-            kind = {6: "static", 7: "direct", 8: "constructor", 9: "interface"}.get(value[0], "instance")
+            kind = {6: "static", 7: "direct", 8: "constructor", 9: "interface"}.get(
+                value[0], "instance"
+            )
             return f"invoke-{kind}@{self.text(value[1])}"
         first, second = map(self.text, value)
         return f"{first}->{second}" if tag != 12 else f"{first}{':' * (second[0] != '(')}{second}"
@@ -81,8 +108,13 @@ class ClassFile:
 
 def smali(data):
     cls = ClassFile(data)
-    lines = [f".class {_flags(cls.flags)} {'interface' * bool(cls.flags & 0x200)} {cls.text(cls.this)}"]
-    lines += [f".super {cls.text(cls.parent)}", *(f".implements {cls.text(i)}" for i in cls.interfaces)]
+    lines = [
+        f".class {_flags(cls.flags)} {'interface' * bool(cls.flags & 0x200)} {cls.text(cls.this)}"
+    ]
+    lines += [
+        f".super {cls.text(cls.parent)}",
+        *(f".implements {cls.text(i)}" for i in cls.interfaces),
+    ]
     for flags, name, kind, extra in cls.fields:
         constant = extra.get("ConstantValue") if flags & 8 else None
         value = f" = {cls.text(constant.take('H'))}" if constant else ""
@@ -95,7 +127,9 @@ def smali(data):
             for number in range(marks.take("B")):
                 lines += [f".param p{number + 1}", *cls.annotations(marks), ".end param"]
         if "Code" in extra:
-            lines += Code(cls, extra["Code"]).lines(slots(cls.text(kind).split(")")[0]) + (not flags & 8))
+            lines += Code(cls, extra["Code"]).lines(
+                slots(cls.text(kind).split(")")[0]) + (not flags & 8)
+            )
         lines.append(".end method")
     return "\n".join(lines)
 
@@ -123,18 +157,31 @@ class Code:
                 targets = re.findall(r":L(\d+)$", done[self.at], re.M)
                 pending += [(int(to), max(after, ~after)) for to in targets]
                 pending += [(self.code.tell(), after)] * (after >= 0)
-        lines = [f".locals {16 + self.locals}", *(f"move/16 v{16 + n}, p{n}" for n in range(arguments))]
+        lines = [
+            f".locals {16 + self.locals}",
+            *(f"move/16 v{16 + n}, p{n}" for n in range(arguments)),
+        ]
         for at, text in sorted(done.items()):
             lines += [f":L{at}", text.partition("\n#")[0]]
         lines.append(f":L{len(self.code.getvalue())}")
         for number, (start, end, to, kind) in enumerate(self.handlers):
             catch = f".catch {self.cls.text(kind)}" if kind else ".catchall"
-            lines += [f"{catch} {{:L{start} .. :L{end}}} :H{number}", f":H{number}", "move-exception v0", f"goto/16 :L{to}"]
+            lines += [
+                f"{catch} {{:L{start} .. :L{end}}} :H{number}",
+                f":H{number}",
+                "move-exception v0",
+                f"goto/16 :L{to}",
+            ]
         return lines + [text.partition("\n#")[2] for text in done.values()]
 
     def translate(self, op, d):
         """A negative depth, ~depth, means that control does not fall through."""
-        for last, translator in ((20, self.constant), (86, self.transfer), (152, self.compute), (177, self.jump)):
+        for last, translator in (
+            (20, self.constant),
+            (86, self.transfer),
+            (152, self.compute),
+            (177, self.jump),
+        ):
             if op <= last:
                 return translator(op, d)
         return self.member(op, d) if op <= 186 else self.other(op, d)
@@ -181,7 +228,9 @@ class Code:
             size = 1 if "float" in name else 2
             return f"{name} v{d - 2 * size}, v{d - 2 * size}, v{d - size}", d - 2 * size + 1
         index, kind = divmod(op - 96, 4) if op < 120 else divmod(op - 108, 2)
-        name = ["add", "sub", "mul", "div", "rem", "neg", "shl", "shr", "ushr", "and", "or", "xor"][index]
+        name = ["add", "sub", "mul", "div", "rem", "neg", "shl", "shr", "ushr", "and", "or", "xor"][
+            index
+        ]
         size = 1 + kind % 2
         if name == "neg":
             return f"neg-{_TYPES[kind]} v{d - size}, v{d - size}", d
@@ -230,7 +279,13 @@ class Code:
             name = ["sget", "sput", "iget", "iput"][op - 178]
             return f"{name}{suffix} {registers}, {target}", at + size * (1 - op % 2)
         at = d - slots(kind.partition(")")[0]) - (op not in (184, 186))
-        how = ["virtual", "direct" if "<init>" in target else "super", "static", "interface", "custom"][op - 182]
+        how = [
+            "virtual",
+            "direct" if "<init>" in target else "super",
+            "static",
+            "interface",
+            "custom",
+        ][op - 182]
         line = f"invoke-{how}/range {{{f'v{at} .. v{d - 1}' * (at < d)}}}, {target}"
         return line + f"\nmove-result{suffix} v{at}" * bool(size), at + size
 

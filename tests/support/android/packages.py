@@ -31,14 +31,21 @@ _NONE = 0xFFFFFFFF
 def command(*words, cwd=None):
     if not shutil.which(words[0]):
         pytest.skip(f"{words[0]} is not installed")
-    quick = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC", "PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
-    done = subprocess.run(list(map(str, words)), cwd=cwd, env=quick, capture_output=True, text=True, check=False)
+    quick = {
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "PATH": os.environ["PATH"],
+        "LC_ALL": "C.UTF-8",
+    }
+    done = subprocess.run(
+        list(map(str, words)), cwd=cwd, env=quick, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 
 def manifest_text(inside="", package="com.example.app", attributes=""):
-    return f'<manifest xmlns:android="{NAMESPACE}" package="{package}" {attributes}>{inside}</manifest>'
+    opening = f'<manifest xmlns:android="{NAMESPACE}" package="{package}" {attributes}>'
+    return f"{opening}{inside}</manifest>"
 
 
 def chunk(kind, header, body=b""):
@@ -77,7 +84,12 @@ def binary_xml(xml, *, kind=3, nameless=False, padding=0, junk=b"", string_count
         attributes = b"".join(attribute(*pair) for pair in element.attrib.items())
         layout = struct.pack("<HHH6x", 20, 20 + padding, len(element.attrib))
         inside = b"".join(map(nodes, element))
-        return chunk(0x102, line, name + layout + attributes) + junk + inside + chunk(0x103, line, name)
+        return (
+            chunk(0x102, line, name + layout + attributes)
+            + junk
+            + inside
+            + chunk(0x103, line, name)
+        )
 
     tree = nodes(ElementTree.fromstring(xml))
     ids = chunk(0x180, b"", struct.pack(f"<{len(_IDS)}I", *_IDS.values()))
@@ -117,7 +129,9 @@ def aapt(folder, manifest, resources):
 
 def assemble(folder, classes, api=28):
     write_all(folder, {f"smali/{number}.smali": text for number, text in enumerate(classes)})
-    said = command("smali", "assemble", "--api", api, "--jobs", 1, "-o", "classes.dex", "smali", cwd=folder)
+    said = command(
+        "smali", "assemble", "--api", api, "--jobs", 1, "-o", "classes.dex", "smali", cwd=folder
+    )
     assert (folder / "classes.dex").exists(), said
     return (folder / "classes.dex").read_bytes()
 
@@ -125,7 +139,11 @@ def assemble(folder, classes, api=28):
 def only(dex, *prefixes):
     """The same DEX file, defining only the classes whose descriptors start like this."""
     parsed = Dex(dex)
-    rows = [struct.pack("<8I", *row) for name, row in parsed.named_classes() if name.startswith(prefixes)]
+    rows = [
+        struct.pack("<8I", *row)
+        for name, row in parsed.named_classes()
+        if name.startswith(prefixes)
+    ]
     cut = bytearray(dex + b"".join(rows))
     struct.pack_into("<I", cut, 0x20, len(cut))
     struct.pack_into("<II", cut, 0x60, len(rows), len(dex))
