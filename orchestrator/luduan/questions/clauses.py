@@ -35,6 +35,13 @@ _SIZE = re.compile(
     r"(?P<number>\d{1,4})[- ]?(?:(?P<bytes>byte|个?字节)|bit|位|比特)"
     r"(?:s\b|\b|(?<![a-z]))(?!\s*(?:or\b|还是))(?:[- ]long)?|(?<=AES)-?(?P<bits>128|192|256)"
 )
+_PORTION = re.compile(
+    r"""\b(?:first|second|third|last|final|leading|trailing)\s
+        (?:(?:\d+|two|three|four|five|six|eight|ten|sixteen)[- ])?(?:hex\s)?
+        (?:byte|char|character|letter|digit|octet|word|half|part)s?\b
+    | (?:最后|[前后第末])[\d一二两三四五六七八九十]+个?(?:字节|字符|字母|位)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _UNIT = re.compile(
     rf"""(?P<quoted>"[^"]+"|`[^`]+`|“[^”]+”|‘[^’]+’|「[^」]+」
         | (?<![A-Za-z0-9])'[^']+'(?![A-Za-z0-9]))
@@ -89,7 +96,7 @@ def take_apart(question: str, names: Collection[str], eager: bool) -> Parts:
     text = re.sub(r"(?<=[A-Za-z])’(?=[a-z]\b)", "'", text)
     text = re.sub(r"(?i)\b(what|who|where|when|it|that|there)'s\b", r"\1 is", text)
     example = " ".join(found["example"].strip() for found in _EXAMPLE.finditer(text))
-    text = _EXAMPLE.sub(" ", text)
+    text = _PORTION.sub(" substring ", _EXAMPLE.sub(" ", text))
     sizes = tuple(size for found in _SIZE.finditer(text) for size in _sizes(found))
     text = _SIZE.sub(" ", text)
     sentences, asides, depth = [Sentence()], Sentence(), 0
@@ -198,7 +205,8 @@ def _names_a_field(units: list[tuple[str, str]], at: int, own: list[Token], eage
         return False
     if any(token.group is Group.UNKNOWN for token in own):
         return label is after or not own[0].text.endswith(("ed", "ing"))
-    if not eager or label.concept != "field" or own[0].group is Group.GRAMMAR:
+    of_a_field = label.concept == "field" or (label.concept == "cookie" and label is before)
+    if not eager or not of_a_field or own[0].group is Group.GRAMMAR:
         return False
     if len(own) > 1 or own[0].text == "id":
         return True

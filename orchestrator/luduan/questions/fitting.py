@@ -15,6 +15,7 @@ _BINDING = (Group.THING, Group.MARK, Group.ACT)
 # These matter only as part of what is asked for: "the hash of the URL".
 _BINDING_IN_FOCUS = frozenset({"hash", "address", "number", "kind", "part", "failed"})
 _BINDING_IN_FOCUS |= {"client", "debug", "response", "byte"}
+_ITSELF = frozenset({"name", "value", "text", "something", "own"})  # "the value of the key"
 _PROGRAMS = frozenset({"program", "executable", "dll", "library", "app", "apk", "dex", "native"})
 # "so that it does not run a second time" negates and counts nothing.
 _EXCUSED = {"single_instance": {"not", "second", "other", "time", "window", "why", "first"}}
@@ -111,6 +112,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     fit.misfits += (
         said[concept] or concept for concept in _unexplained(subject, wording, gist, used)
     )
+    fit.misfits += _sidelong(subject, gist)
     if gist.points_back:
         fit.misfits += sorted(gist.background & _UNFOLLOWED - used)
     if gist.focus.partner:
@@ -153,6 +155,20 @@ def _unexplained(subject: Subject, wording: Wording, gist: Gist, used: set[str])
         excluded = concept in subject.excludes and (focused or group is not Group.NOUN)
         if (binding and concept not in used) or (excluded and concept not in wording.concepts):
             yield concept
+
+
+def _sidelong(subject: Subject, gist: Gist) -> Iterator[str]:
+    """The words by which a question asks about the subject, and not for it."""
+    focus = gist.focus
+    own = {concept for wording in subject.asked for concept in wording.concepts}
+    if focus.aspect and focus.aspect.concept not in {*own, *subject.called, *_ITSELF}:
+        yield focus.aspect.text
+    if subject.whole and focus.owner and focus.owner.concept not in {*own, *subject.called}:
+        yield focus.owner.text
+    if focus.head not in focus.implied and not gist.hinted & {
+        "name"
+    }:  # "Where does it connect? (URL)" does ask for the URL
+        yield from sorted({"where", "how"} & set(focus.implied) - own)
 
 
 def _weigh_unknown(fit: Fit, gist: Gist) -> None:

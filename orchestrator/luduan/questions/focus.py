@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from luduan.questions.lexicon import Group, Token
 from luduan.questions.phrases import (
@@ -11,6 +11,7 @@ from luduan.questions.phrases import (
     is_an_order,
     is_chinese,
     is_nominal,
+    phrase_after,
     things_in,
 )
 
@@ -19,6 +20,7 @@ _SENDING |= {"contact", "post", "request"}
 _SERVERS = frozenset({"host", "domain", "ip", "server", "endpoint", "c2", "address"})
 _JOINING = frozenset({"and", "or", "和", "与", "及", "或", "以及"})
 _BEFORE_A_VERB = frozenset({"it", "they", "to", "be", "is", "was", "that", "which"})
+_DROPPED = frozenset({"dropped", "written", "created", "释放", "落地", "生成"})
 _NOTHING = Token("", Group.GRAMMAR)
 
 
@@ -30,6 +32,8 @@ class Focus:
     implied: tuple[str, ...] = ()  # concepts that the grammar gives: `actor`, `where`, `how`
     partner: str | None = None  # a second thing, asked for in the same breath
     later: str | None = None  # a thing further on, to be taken as the head if nothing else fits
+    aspect: Token | None = None  # "the type of the key" asks for a type, though its head is a key
+    owner: Token | None = None  # "the size of the icon" is not the exhibit's size
 
     def on(self, head: str, *more: str) -> "Focus":
         span = self.span | {head, *more}
@@ -58,14 +62,56 @@ def focus_of(tokens: Sequence[Token]) -> Focus:
     if head != "port" and any(a.text == "多少" and things_in([b]) for a, b in pairwise(tokens)):
         implied.append("count")
     # "Which technique hides the URL" does not ask for the URL.
-    meant = things_in(later)[-1] if later and span - {"", "where"} and not things else None
+    meant = things_in(later)[-1] if later and span - {"", "where", "data"} and not things else None
     focus = Focus(head, frozenset(span), tuple(phrase), tuple(implied), None, meant)
+    focus = replace(focus, aspect=_aspect(tokens, phrase), owner=_owner(tokens, phrase, end))
     partner = _partner(tokens, things[-1], end) if things else None
     if partner in _SERVERS and head in _SERVERS:
         return focus.on("host")
     if partner and {head, partner} - _SERVERS == {"port"}:
         return focus.on("host_and_port")
     return replace(focus, partner=partner)
+
+
+def _is_bare_noun(token: Token) -> bool:
+    return token.group is Group.NOUN or token.concept == "nouns"
+
+
+def _aspect(tokens: Sequence[Token], phrase: Sequence[Token]) -> Token | None:
+    """The noun that grammar makes the head, if it is no thing: "X of the key", "the key's X"."""
+    if is_chinese(tokens):
+        ends = (at for at, t in enumerate(tokens) if t.concept == "verb")
+        asking = ("what", "who")
+        last = next(
+            (_at(tokens, i - 1) for i in ends if _at(tokens, i + 1).concept in asking), None
+        )
+        return last if last and (_is_bare_noun(last) or last.group is Group.UNKNOWN) else None
+    start = next((at for at, token in enumerate(tokens) if phrase and token is phrase[0]), 0)
+    run = [
+        a for a, _ in takewhile(lambda p: p[0] is p[1], zip(tokens[start:], phrase, strict=False))
+    ]
+    governs = _at(tokens, start + len(run)).concept == "of"
+    owned = any(token.concept == "possessive" for token in run)
+    return run[-1] if run and (governs or owned) and _is_bare_noun(run[-1]) else None
+
+
+def _owner(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> Token | None:
+    """A word that makes the thing another's than an exhibit's: "the icon", "the dropped file"."""
+    words = [token for token in tokens if token.concept != "of"]
+    for act, made in pairwise(words):
+        if act.text in _DROPPED and (made.concept == "file" or made.group is Group.HOLDER):
+            return act
+    if _at(tokens, end).concept == "of" and not is_chinese(tokens):
+        phrase = [*phrase, *phrase_after(tokens, end)]
+    nouns = [t for t in phrase if t.concept not in ("adjectives", "possessive")]
+    nouns = [t for t in nouns if t.group is not Group.FORMAT]
+    heads = [t for t in nouns if t.group is Group.THING or t.concept == "name"]
+    if not heads:
+        return None
+    if is_chinese(tokens):
+        nouns = [t for t in tokens[: tokens.index(heads[-1])] if t.concept != "of"]
+    nouns = [t for t in nouns if t not in heads and t.concept not in ("value", "hash", "number")]
+    return nouns[-1] if nouns and _is_bare_noun(nouns[-1]) else None
 
 
 def _partner(tokens: Sequence[Token], head: Token, end: int) -> str | None:

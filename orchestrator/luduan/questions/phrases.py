@@ -39,6 +39,11 @@ def asked_phrase(tokens: Sequence[Token]) -> Phrase:
     return _chinese(tokens) if is_chinese(tokens) else _english(tokens)
 
 
+def phrase_after(tokens: Sequence[Token], at: int) -> Sequence[Token]:
+    """The next stretch of nouns and their modifiers."""
+    return next((tokens[first:stop] for first, stop in _runs(tokens, at)), ())
+
+
 def is_nominal(token: Token) -> bool:
     if token.group is Group.PLAIN:
         return token.concept != "verbs"

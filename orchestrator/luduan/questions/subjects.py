@@ -9,8 +9,10 @@ from luduan_tools.meaning.kinds import VALUE_KINDS
 
 Having = dict[str, str]
 
-_LISTS = ("tools", "allows", "around", "excludes", "cues", "requires", "near", "looks")
-_JOINED = ("allows", "around")
+# A table comes after the one that it is like. Of two subjects that fit as well, the earlier wins.
+_TOPICS = ("servers", "system", "secrets", "files", "apps", "requests", "traffic")
+_LISTS = ("tools", "allows", "around", "excludes", "cues", "requires", "near", "looks", "called")
+_JOINED = ("allows", "around", "called")
 _MERGED = ("narrows", "prefers", "named")
 _SETS = {"@acts": list(TABLES["acts"]), "@values": list(VALUE_KINDS)}
 
@@ -36,6 +38,7 @@ class Subject:
     having: Having = field(default_factory=dict)  # unless a qualifier says otherwise
     allows: tuple[str, ...] = ()  # concepts that leave its meaning as it is
     around: tuple[str, ...] = ()  # likewise, but only outside the phrase that is asked for
+    called: tuple[str, ...] = ()  # nouns that stand for it, as in "the path of the file"
     excludes: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()  # concepts that speak for it
     requires: tuple[str, ...] = ()  # one of these must be said
@@ -53,6 +56,7 @@ class Subject:
     listed: bool = False  # its values have an order
     lenient: bool = False  # a program has one use for it, so a described purpose changes nothing
     particular: bool = False  # any verb may change which one is meant
+    whole: bool = False  # it is a fact of the whole exhibit, and of no part
     last_resort: bool = False  # any other subject that fits as well comes first
     despite: str = ""
     traced_from: str = ""  # the kind in a capture whose name leads to it
@@ -71,7 +75,7 @@ def _wording(text: str) -> Wording:
 def _subjects() -> dict[str, Subject]:
     tables: dict[str, dict[str, Any]] = {}
     subjects = {}
-    for kind, own in (load("values") | load("facts") | load("traffic")).items():
+    for kind, own in (pair for topic in _TOPICS for pair in load(f"subjects/{topic}").items()):
         parent, template = tables.get(own.pop("like", ""), {}), own.pop("template", False)
         table = tables[kind] = parent | own
         table |= {name: f"{parent.get(name, '')} {own.get(name, '')}" for name in _JOINED}
