@@ -94,6 +94,8 @@ class Decoding:
 
 def _settings(text: str, where: Location, used: list[str]) -> Iterator[Finding]:
     for kind, label, value in labelled(text):
+        if not re.fullmatch(r"[\w.-]+", label):
+            continue  # a line of help
         # A setting counts once the program is seen to do something with it.
         taken = any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", other) for other in used)
         yield Finding(

@@ -17,6 +17,7 @@ from luduan_tools.emulation.reading import read
 from luduan_tools.emulation.record import Run, Use
 from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.shapes import HOLE, readable, spoiled
+from luduan_tools.emulation.steering import ENOUGH
 from luduan_tools.emulation.world import UNINITIALISED
 
 _NOT_TEXT = "how the program is started: on the path that was run, its bytes were not text"
@@ -84,7 +85,9 @@ class Report:
                 if not lead:
                     yield use, Basis.UNKNOWN
             elif readable(use):
-                yield use, Basis.SEEN if lead else Basis.USED
+                # The rest of a line with holes in it is known only if enough worlds gave the line.
+                few = not value.known and len({run for run, _ in value.sightings}) < ENOUGH
+                yield use, Basis.SEEN if lead or few else Basis.USED
 
     def _finding(self, entry: Entry) -> Finding:
         use, value = entry.use, entry.value

@@ -8,6 +8,7 @@ from luduan_tools.emulation.cpu.memory import PAGE, aligned
 MODELS = Models()
 
 _NOT_FOUND = 2  # both ENOENT and ERROR_FILE_NOT_FOUND
+_ACCESS_DENIED = 5
 _GENERIC_WRITE = 0x5000_0006  # with GENERIC_ALL, FILE_WRITE_DATA and FILE_APPEND_DATA
 _CREATE_NEW, _CREATE_ALWAYS, _OPEN_ALWAYS = 1, 2, 4
 _MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
@@ -51,9 +52,15 @@ def popen(c: Call, command: int) -> int:
     return c.process.handle(Stream(source="what a command prints"))
 
 
-@MODELS.add("fdopen get_osfhandle CreateFileMapping*")
+@MODELS.add("fdopen get_osfhandle")
 def another_handle(c: Call, handle: int) -> int:
     return c.process.handle(c.process.find(handle, Stream))
+
+
+@MODELS.add("CreateFileMapping*", "handle _ _ _ _ name")
+def create_mapping(c: Call, handle: int, name: int) -> int:
+    refused = name and c.choose()  # a shared name may take a privilege
+    return c.fail(_ACCESS_DENIED) if refused else another_handle(c, handle)
 
 
 @MODELS.add("fileno dup open_osfhandle")

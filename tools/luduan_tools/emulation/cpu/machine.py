@@ -24,6 +24,7 @@ _MAX_UNWATCHED = 48  # ranges
 _PROBED, _WATCHED = 3, 40  # visits to a branch whose operands are recorded
 _MAX_SPECIAL = 1_000
 _MAX_GUARDS = 32
+_REWRITE = 800  # steps for a write to code that has been translated
 _CODE_CACHE = 16 << 20  # unicorn's default of 1 GiB is more than the sandbox allows
 
 _FAULTS = {
@@ -72,6 +73,7 @@ class Machine:
         self._special: dict[int, Instruction] = {}
         self._unwatched: list[tuple[int, int]] = []
         self._guards: dict[int, int] = {}
+        self._written_code = set[int]()
         self._slow: list[range] = []
         self._hooks: list[int] = []
         self._pending: tuple[Branch, int] | None = None
@@ -112,6 +114,7 @@ class Machine:
         if memory.made_code:
             for address in [address for address in self.blocks if memory.is_writable(address)]:
                 del self.blocks[address]
+            self._written_code.clear()
             while self._guards:
                 self.uc.hook_del(self._guards.popitem()[1])
             self.uc.ctl_flush_tb()
@@ -238,6 +241,7 @@ class Machine:
         if self.memory.is_writable(address):
             self.memory.made_code = True
             self._guard(address - address % PAGE)
+            self._written_code.update(range(address, address + size))
         fresh = [row for row in block.special if self._special.get(row[0]) != row]
         if not fresh:
             return block
@@ -258,8 +262,8 @@ class Machine:
             place = page, page + PAGE - 1
             self._guards[page] = self.uc.hook_add(UC_HOOK_MEM_WRITE, self._on_rewrite, None, *place)
 
-    def _on_rewrite(self, *_: object) -> None:
-        self.steps += 100
+    def _on_rewrite(self, _: Uc, __: int, address: int, *___: object) -> None:
+        self.steps += _REWRITE if address in self._written_code else 5
 
     def _on_special(self, _: Uc, address: int, __: int, ___: None) -> None:
         self.steps += 10 + len(self._special) // 50
