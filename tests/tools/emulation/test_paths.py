@@ -125,6 +125,15 @@ def test_a_run_that_cannot_finish_says_why(run_tool, body, cause):
     assert cause in ran.causes[0]
 
 
+def test_code_that_keeps_rewriting_itself_uses_up_the_budget(run_tool):
+    source = """int main() {
+        char *code = memcpy(mmap(0, 4096, 7, 34, -1, 0), "\\xb8....\\xc3", 6);
+        for (;; code[1]++) ((int (*)())code)(); }"""
+    ran = run_tool("emulate", build("elf", source, headers="sys/mman"), timeout=30)
+    assert ran.execution == "completed"
+    assert "max_steps" in ran.causes[0]
+
+
 @pytest.fixture(scope="module")
 def program():
     return windows("pe32", "int main() { OPEN(REVEAL); }")

@@ -115,6 +115,8 @@ class Machine:
             for address in [address for address in self.blocks if memory.is_writable(address)]:
                 del self.blocks[address]
             self._written_code.clear()
+            self._unwatched = [part for part in self._unwatched if not memory.is_writable(part[0])]
+            self._watch()
             while self._guards:
                 self.uc.hook_del(self._guards.popitem()[1])
             self.uc.ctl_flush_tb()
