@@ -176,7 +176,8 @@ def _english_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
     if token in focus.tokens:  # its last word may be the verb: "which header accompanies it"
         ends_it = token == focus.tokens[-1] and token != focus.tokens[0] and after.text
         return "verbs" if ends_it and opener.concept == "what" and token.text[-1] == "s" else "near"
-    if (before.text in ("is", "are", "was", "were") and not after.text) or opener.text == "of":
+    predicate = before.text in ("is", "are", "was", "were") and after.text in ("", "in", "on")
+    if predicate or opener.text == "of":
         return "near"  # "which port is closed", "the path of the uninstaller"
     if token.text.endswith(("ed", "ing")) and not modifies and before.text != "for":
         return "verbs"

@@ -224,8 +224,9 @@ def _labelled(tokens: Sequence[Token], gist: Gist, strict: bool = True) -> list[
             role = "target"
         if role != "exhibit":
             gist.literals.append((role, token.text))
-    gist.labels -= {t.concept for i, t in enumerate(tokens) if i not in spent}
-    return [token for index, token in enumerate(tokens) if index not in spent]
+    rest = [token for index, token in enumerate(tokens) if index not in spent]
+    gist.labels -= {token.concept for token in rest if token.group is not Group.LITERAL}
+    return rest
 
 
 def _label_places(tokens: Sequence[Token], at: int) -> Iterator[int]:
