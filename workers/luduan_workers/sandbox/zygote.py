@@ -13,9 +13,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 
+from luduan_tools.contract.rehearsal import rehearse
 from luduan_workers.sandbox import child
-from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork
+from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork, release_free_memory
 from luduan_workers.sandbox.wire import ORDER, Tag, Wire
+
+REHEARSE_AFTER = 4  # children of one slot: a run of a few files would not repay it
 
 
 class Zygote:
@@ -23,6 +26,8 @@ class Zygote:
         self.wire = wire
         self.confinement = confinement
         self.assets: dict[str, object] = {}
+        self.latest: dict[str, str] = {}  # by a tool's module, the digest of its newest asset
+        self.forks = 0
 
     def serve(self) -> None:
         with suppress(EOFError, ConnectionError):
@@ -42,11 +47,14 @@ class Zygote:
             case Tag.FORGET:
                 del self.assets[payload.decode()]
             case Tag.SPLIT:
-                gc.freeze()  # a collection in a child would copy every page that it visits
+                _settle()
                 _fork(lambda: self.become_slot(*descriptors))
             case Tag.FORK:
                 pid = _fork(lambda: self.become_child(descriptors, *ORDER.unpack(payload)))
                 self.wire.send(Tag.OK, b"%d" % pid)
+                self.forks += 1
+                if self.forks == REHEARSE_AFTER:
+                    self.rehearse()
             case Tag.END:
                 _end(int(payload))
             case Tag.AUTOPSY:
@@ -55,10 +63,16 @@ class Zygote:
     def prepare(self, module: str, digest: str, content: bytes) -> None:
         try:
             self.assets[digest] = import_module(module).prepare(content)
+            self.latest[module] = digest
         except Exception as error:
             self.wire.send(Tag.ERROR, str(error).encode(errors="replace"))
         else:
             self.wire.send(Tag.OK)
+
+    def rehearse(self) -> None:
+        kept = {module: self.assets[d] for module, d in self.latest.items() if d in self.assets}
+        rehearse(kept)
+        _settle()
 
     def become_slot(self, connection: int) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -90,6 +104,12 @@ def _load(module: str) -> None:
         import_module(module)
     except Exception as error:  # the action that needs it reports the cause
         child.unloadable[module] = f"{module}: {error}"
+
+
+def _settle() -> None:
+    """Make forks cheap: each copies the page tables, and a collection would copy the pages."""
+    gc.freeze()
+    release_free_memory()
 
 
 def _fork(life: Callable[[], None]) -> int:

@@ -1,0 +1,20 @@
+from luduan.inputs.rules import starter_rules
+from luduan_workers.sandbox.supervisor import Sandbox
+from luduan_workers.sandbox.zygote import REHEARSE_AFTER
+from tests.support.files import sha256
+from tests.support.programs import build_pe
+from tests.support.tools import run_in
+
+
+def test_a_rehearsal_leaves_no_trace_in_later_results():
+    program, rules = build_pe(imports={"a.dll": ["f"]}), starter_rules().content
+
+    def results(sandbox):
+        ran = [run_in(sandbox, tool, program) for tool in ("pe", "indicators", "unpack")]
+        ran.append(run_in(sandbox, "yara", program, asset=rules))
+        sandbox.release(sha256(program))
+        return [each.result.model_dump(exclude={"seconds"}) for each in ran]
+
+    with Sandbox() as sandbox:
+        first, *later = (results(sandbox) for _ in range(REHEARSE_AFTER + 3))
+    assert all(again == first for again in later)
