@@ -8,12 +8,12 @@ import pefile
 
 from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs.mapped import Damaged, Mapped, Section, text
+from luduan_tools.programs.pe.reader import Reader
 
 SYMBOL_SIZE = 18
 _PAGE = 0x1000
 _SECTOR = 0x200
 _SECTION_ROW = 40
-_NO_CAP_ON_EXPORTS = {"max_symbol_exports": 1 << 20, "max_repeated_symbol": 1 << 20}
 # By the top three bits of a section's characteristics: write, read, execute.
 _FLAGS = ("---", "--x", "r--", "r-x", "-w-", "-wx", "rw-", "rwx")
 _MACHINES = {
@@ -45,11 +45,6 @@ _PARSERS = {
     Directory.DELAY_IMPORTS: "parse_delay_import_directory",
 }
 
-# pefile compiles each structure's layout on first use, which would be once for every sample.
-for _name, _layout in vars(pefile.PE).items():
-    if _name.endswith("_format__") and not any(":" in field for field in _layout[1]):
-        pefile.Structure(_layout)
-
 
 def is_pe(data: bytes) -> bool:
     return data.startswith(b"MZ") and data.startswith(b"PE\0\0", _header_offset(data))
@@ -67,7 +62,7 @@ class Pe(Mapped):
             raise Damaged("there is no PE signature: it is truncated, wiped, or a DOS program")
         self.data = data
         try:
-            self.parsed = pefile.PE(data=data, fast_load=True, **_NO_CAP_ON_EXPORTS)
+            self.parsed = Reader(data)
         except pefile.PEFormatError as error:
             raise Damaged(self.truncation(_header_offset(data) + 120) or error.value) from None
         coff, optional = self.parsed.FILE_HEADER, self.parsed.OPTIONAL_HEADER

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import ordlookup
+import pefile
 
 from luduan_tools.programs.mapped import Damaged, text
 from luduan_tools.programs.pe.layout import Directory, Pe
@@ -42,10 +43,14 @@ def imports(pe: Pe, table: Directory = Directory.IMPORTS) -> Iterator[Library]:
 def _declared(pe: Pe, table: Directory) -> int:
     """How many slots the loader would fill."""
     (form, size), address, count = _ROWS[table], pe.directories[table][0], 0
+    rows = 0
     while address and all(row := pe.fields(form, address)):
         slots = row[1] - pe.base if row[1] > pe.base > 0 and not pe.segment_at(row[1]) else row[1]
         count += len(pe.pointers(slots))  # Visual C++ 6 stored pointers in a delay table
         address += size
+        rows += 1
+    if table is Directory.IMPORTS:
+        pe.parsed.few_imports = 4 * (count + rows) < pefile.MAX_IMPORT_SYMBOLS
     return count
 
 
