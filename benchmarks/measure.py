@@ -1,6 +1,7 @@
 """Times whole commands, and watches the memory of everything that they start."""
 
 import os
+import resource
 import select
 import statistics
 import subprocess
@@ -34,7 +35,7 @@ class Row:
     theirs: Cost
 
     def __str__(self):
-        memory = "-" if self.ours.megabytes is None else f"{self.ours.megabytes:,.0f}"
+        memory = f"{self.ours.megabytes:,.0f}" if self.ours.megabytes else "-"
         ratio = self.theirs.seconds / self.ours.seconds
         said = f"{ratio:.1f} times as fast" if ratio >= 1 else f"{1 / ratio:.1f} times its time"
         cells = (self.work, f"{self.ours.seconds:.2f}", memory, self.beside)
@@ -73,7 +74,9 @@ def _once(command, home):
         if status:
             errors.seek(0)
             sys.exit(f"{' '.join(command)} failed: {errors.read().decode()[-500:]}")
-    return Cost(seconds, max(peak, usage.ru_maxrss / 1024))
+    # A child starts with this process's own mark, which must not pass for the child's.
+    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Cost(seconds, max(peak, usage.ru_maxrss / 1024 if usage.ru_maxrss > inherited else 0))
 
 
 def peak_megabytes(pid, itself=True):
