@@ -102,6 +102,12 @@ def test_exports_without_names_are_listed_by_ordinal(run_tool):
     assert (facts["exports"], facts["export_name"]) == (["#2", "#5"], "sample.dll")
 
 
+def test_an_odd_export_name_hides_none_after_it(run_tool):
+    names = ["a b", "c", "启动"]
+    ran = run_tool("pe", build_pe(exports=dict.fromkeys(names, TEXT)))
+    assert ran.conclusive and ran.facts["exports"] == names
+
+
 def test_every_one_of_twenty_thousand_exports_is_listed(run_tool):
     names = [f"f{n:05}" for n in range(20_000)]
     ran = run_tool("pe", build_pe(exports=dict.fromkeys(names, TEXT)))

@@ -4,11 +4,9 @@ import struct
 from enum import IntEnum
 from typing import Any
 
-import pefile
-
 from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs.mapped import Damaged, Mapped, Section, text
-from luduan_tools.programs.pe.reader import Reader
+from luduan_tools.programs.pe.reader import Reader, pefile
 
 SYMBOL_SIZE = 18
 _PAGE = 0x1000
@@ -37,7 +35,6 @@ class Directory(IntEnum):
 
 
 _PARSERS = {
-    Directory.EXPORTS: "parse_export_directory",
     Directory.IMPORTS: "parse_import_directory",
     Directory.RESOURCES: "parse_resources_directory",
     Directory.DEBUG: "parse_debug_directory",

@@ -1,13 +1,13 @@
-"""Imports, exports and the import hash, as pefile reads them, checked for what it passes over."""
+"""Imports and their hash as pefile reads them, checked for what it passes over; and exports."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import ordlookup
-import pefile
 
 from luduan_tools.programs.mapped import Damaged, text
 from luduan_tools.programs.pe.layout import Directory, Pe
+from luduan_tools.programs.pe.reader import pefile
 
 # A table's rows: the form of the two fields that give a library's name and slots, and their size.
 _ROWS = {Directory.IMPORTS: ("12xII", 20), Directory.DELAY_IMPORTS: ("4xI4xI", 32)}
@@ -79,21 +79,22 @@ def export_name(pe: Pe) -> str | None:
 
 
 def exports(pe: Pe) -> list[Export]:
-    """The named ones in the order of their names, then those that have only an ordinal."""
-    if not (address := pe.directories[Directory.EXPORTS][0]):
+    """The named ones in the order of their names, then those that have only an ordinal.
+
+    The table is three arrays, read here. pefile stops in silence at an odd or repeated name.
+    """
+    table, size = pe.directories[Directory.EXPORTS]
+    if not table:
         return []
-    count, named, at_addresses, at_indexes = pe.fields("20x3I4xI", address)
+    base, count, named, at_addresses, at_names, at_indexes = pe.fields("16x6I", table)
     addresses = pe.array("I", count, at_addresses)
     indexes = pe.array("H", named, at_indexes)
     if indexes and max(indexes) >= count:
         raise Damaged("a name has no address")
-    nameless = set(range(count)).difference(indexes)
-    declared = sum(bool(addresses[index]) for index in (*indexes, *nameless))
-    table = pe.directory(Directory.EXPORTS)
-    symbols = table.symbols if table else []
-    if len(symbols) < declared or sum(s.name is None for s in symbols) > len(nameless):
-        raise Damaged("pefile stops at a name that is odd, repeated or cut off")
+    nameless = sorted(set(range(count)).difference(indexes))
+    names = [*pe.strings(pe.array("I", named, at_names)), *[""] * len(nameless)]
     return [
-        Export(text(s.name) if s.name else f"#{s.ordinal}", s.address, s.forwarder is not None)
-        for s in symbols
+        Export(name or f"#{base + index}", address, table <= address < table + size)
+        for name, index in zip(names, (*indexes, *nameless), strict=True)
+        if (address := addresses[index])
     ]

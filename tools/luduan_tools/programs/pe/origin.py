@@ -3,24 +3,26 @@
 import hashlib
 from typing import Any
 
+from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs.mapped import MAX_NAME, Damaged, text
-from luduan_tools.programs.pe.layout import Directory, Pe
+from luduan_tools.programs.pe.layout import Directory, Pe, parse
 
 _CODEVIEW = 2
 _REPRODUCIBLE = 16
 _DEBUG_ROW = 28
 
 
-def _rich(pe: Pe) -> dict[str, Any] | None:
+@per_sample
+def _rich(data: bytes) -> dict[str, Any] | None:
     try:
-        rich = pe.parsed.parse_rich_header()
+        rich = parse(data).parsed.parse_rich_header()
     except IndexError:
         raise Damaged("it is cut off") from None
     return dict(rich) if rich else None
 
 
 def rich_header(pe: Pe) -> list[dict[str, int]]:
-    words = rich["values"] if (rich := _rich(pe)) else []
+    words = rich["values"] if (rich := _rich(pe.data)) else []
     return [
         {"product": tool >> 16, "build": tool & 0xFFFF, "count": count}
         for tool, count in zip(words[::2], words[1::2], strict=True)
@@ -28,7 +30,7 @@ def rich_header(pe: Pe) -> list[dict[str, int]]:
 
 
 def rich_hash(pe: Pe) -> str | None:
-    rich = _rich(pe)
+    rich = _rich(pe.data)
     return hashlib.md5(rich["clear_data"], usedforsecurity=False).hexdigest() if rich else None
 
 

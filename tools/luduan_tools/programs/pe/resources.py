@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import pefile
-
 from luduan_tools.contract.findings import Skipped
 from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs.mapped import Damaged, Span, guarded, text
 from luduan_tools.programs.pe.layout import Directory, Pe, parse
+from luduan_tools.programs.pe.reader import pefile
 
 _TYPES = {number: name.removeprefix("RT_") for name, number in pefile.resource_type}
 # Windows gives these a meaning. Any other type holds whatever its author likes.

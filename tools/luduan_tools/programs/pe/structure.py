@@ -5,8 +5,6 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-import pefile
-
 from luduan_tools.contract.findings import Frozen, Item, NotApplicable, Skipped
 from luduan_tools.programs import go
 from luduan_tools.programs.entropy import describe_overlay, describe_sections
@@ -15,6 +13,7 @@ from luduan_tools.programs.mapped import Damaged, whole
 from luduan_tools.programs.pe import linking, origin
 from luduan_tools.programs.pe.embedded import packer
 from luduan_tools.programs.pe.layout import Directory, Pe, parse
+from luduan_tools.programs.pe.reader import pefile
 from luduan_tools.programs.pe.resources import resources, version_info
 from luduan_tools.programs.pe.signer import signer
 
