@@ -8,8 +8,7 @@ from luduan_tools.programs.mapped import Mapped, Span
 
 RANDOM = 7.5  # dense machine code stays near 7 bits a byte; compressed data is close to 8
 
-_PIECE = 8192  # `bincount` widens its input to 8 bytes an item; small pieces stay in the cache
-_PAIRED = 1 << 18  # from here, counting two bytes at a time repays its larger table
+_PAIRED = 1 << 15  # from here, counting two bytes at a time repays its larger table
 
 
 def entropy(data: bytes, *ranges: tuple[int, int]) -> float:
@@ -24,8 +23,7 @@ def entropy(data: bytes, *ranges: tuple[int, int]) -> float:
             np.add.at(pairs.ravel(), part[:even].view(np.uint16), np.uint32(1))
             counts += pairs.sum(0, np.uint32) + pairs.sum(1, np.uint32)
             part = part[even:]
-        for start in range(0, len(part), _PIECE):
-            counts += np.bincount(part[start : start + _PIECE], minlength=256)
+        np.add.at(counts, part, 1)
     seen = counts[counts > 0]
     shares = seen / seen.sum()
     return round(abs(float(shares @ np.log2(shares))), 3)
