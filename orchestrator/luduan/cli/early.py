@@ -2,26 +2,44 @@
 
 import gc
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from luduan.cli.options import Given
 from luduan_workers.sandbox.launch import Launched, launch
+
+_SANDBOXED = ("triage", "hunt", "ask", "verify")
+_started: list[Launched] = []
+
+
+def main() -> None:
+    """The `luduan` program. A zygote that goes unused ends with it."""
+    gc.disable()  # until the imports are done: they make nothing to collect
+    if sys.platform == "linux" and sys.argv[2:] and sys.argv[1] in _SANDBOXED:
+        _started.append(launch(confined=True))
+    from luduan.cli.app import app
+
+    gc.freeze()
+    gc.enable()
+    app()
 
 
 @contextmanager
-def head_start(given: Given, *modules: str) -> Iterator[Launched | None]:
+def head_start(given: Mapping[str, object], *modules: str) -> Iterator[Launched | None]:
     """`modules` are the parts of `luduan_tools` that the command is likely to need."""
     unusual = any(
         given.get(n) or os.environ.get(f"LUDUAN_{n.upper()}") for n in ("redis", "no_sandbox")
     )
-    launched = None if unusual else launch(True, (f"luduan_tools.{name}" for name in modules))
-    gc.disable()  # until the imports are done: they make nothing to collect
+    launched = _started.pop() if _started else None
+    if launched and unusual:
+        launched.stop()
+        launched = None
+    elif launched:
+        launched.preload(f"luduan_tools.{name}" for name in modules)
+    gc.disable()
     try:
         yield launched
     finally:
         gc.enable()
         if launched:
-            launched.process.kill()
-            launched.connection.close()
-            launched.process.wait()
+            launched.stop()

@@ -36,11 +36,6 @@ def fork() -> int:
     return int(pid)
 
 
-def release_free_memory() -> None:
-    if hasattr(_libc, "malloc_trim"):  # musl has none, and needs none
-        _libc.malloc_trim(0)
-
-
 def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, _SIGKILL)
 

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -40,7 +41,7 @@ class Progenitor:
     """The first zygote. It holds everything loaded so far, and slots are split from it."""
 
     def __init__(self, launched: Launched) -> None:
-        self._process = launched.process
+        self._launched = launched
         self._wire = Wire(launched.connection)
         self._lock = threading.Lock()
         self._modules: set[str] = set()
@@ -49,7 +50,7 @@ class Progenitor:
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self._launched.process.poll() is None
 
     def layers(self) -> list[str]:
         """The kinds of confinement in force, once the zygote has started."""
@@ -78,9 +79,7 @@ class Progenitor:
             return Slot(ours, Needs(frozenset(self._modules), dict(self._assets)))
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._wire.socket.close()
+        self._launched.stop()
 
     def _prepare(self, module: str, blob: Blob) -> None:
         content = blob.read()
@@ -109,7 +108,7 @@ class Slot:
         self._lock = threading.Lock()
         weakref.finalize(self, connection.close)
 
-    def fork(self, sample: Blob) -> "Child":
+    def fork(self, sample: Blob, orders: Sequence[bytes]) -> "Child":
         ours, theirs = socket.socketpair()
         memory = BASE_MEMORY + MEMORY_PER_BYTE * sample.size
         order = ORDER.pack(sample.offset, sample.size, memory)
@@ -119,7 +118,9 @@ class Slot:
                 with theirs:
                     pid = self.ask(Tag.FORK, order, [theirs.fileno(), descriptor])
                 child = Child(self, pid, Wire(ours))
-                tag, payload = child.wire.receive()  # it has not yet looked at the sample
+                with suppress(ConnectionError):  # one that could not start says why
+                    child.wire.send_each(Tag.RUN, orders)
+                tag, payload = child.wire.receive()  # it sends this before it looks at the sample
             if tag is Tag.ERROR:
                 raise UnavailableError(f"the sandbox did not start: {payload.decode()}")
         except BaseException:
@@ -150,10 +151,20 @@ class Child:
     pid: int
     wire: Wire
 
+    def order(self, orders: Sequence[bytes], timeout: float) -> None:
+        """Give an idle child more to do. If it died while it waited, none of that was tried."""
+        self.wire.deadline = time.monotonic() + timeout
+        try:
+            self.wire.send_each(Tag.RUN, orders)
+        except OSError:
+            self.end()
+            raise ConnectionError from None
+
     def end(self) -> None:
-        self.wire.socket.close()
-        with suppress(OSError):  # a dead zygote took its children with it
-            self.slot.tell(Tag.END, b"%d" % self.pid)
+        if self.wire.socket.fileno() >= 0:  # or it was ended, and its id may be another's by now
+            self.wire.socket.close()
+            with suppress(OSError):  # a dead zygote took its children with it
+                self.slot.tell(Tag.END, b"%d" % self.pid)
 
     def autopsy(self) -> int | None:
         """End the child and give its exit code, if its zygote is there to tell."""

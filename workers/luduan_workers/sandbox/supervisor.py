@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,9 +15,10 @@ from luduan_workers.blobs import Blob, Spool, UnavailableError
 from luduan_workers.sandbox.handles import Child, Needs, PreparationError, Progenitor, Slot
 from luduan_workers.sandbox.intake import Intake, ModuleNeeded, Reply
 from luduan_workers.sandbox.launch import Launched, launch
-from luduan_workers.sandbox.wire import ProtocolError, Tag
+from luduan_workers.sandbox.wire import ProtocolError
 
 MAX_RESTARTS = 24  # of one action, each to load a further module
+SENT_AHEAD = 16 << 10  # bytes of requests; a socket holds them, so neither end waits on the other
 
 MODULES = {name: module_of(tool) for name, tool in CATALOGUE.items() if name not in OUTSIDE}
 
@@ -79,7 +80,10 @@ class Sandbox:
         An OSError is the supervisor's own trouble, such as a full disk, and never the sample's.
         """
         wave = frozenset(filter(None, (self._modules.get(r.action.tool) for r in requests)))
-        return [self._run(request, wave, blobs, spool, leash or Leash()) for request in requests]
+        replies: list[Reply] = []
+        while rest := requests[len(replies) :]:
+            replies += self._run(rest, wave, blobs, spool, leash or Leash())
+        return replies
 
     def release(self, sample: str) -> None:
         """End the child that waits for more actions on this sample."""
@@ -102,83 +106,93 @@ class Sandbox:
 
     def _run(
         self,
-        request: Request,
+        requests: Sequence[Request],
         wave: frozenset[str],
         blobs: Mapping[str, Blob],
         spool: Spool,
         leash: Leash,
-    ) -> Reply:
-        action = request.action
+    ) -> list[Reply]:
+        """The reply to the first request, and to as many of the next as its child went on to."""
+        action = requests[0].action
         if leash.pulled:
-            return _unfinished(Execution.LOST, "it was cancelled")
+            return [_unfinished(Execution.LOST, "it was cancelled")]
         if action.tool in OUTSIDE:
             from luduan_workers.sandbox.outside import run_outside
 
-            return Reply(run_outside(request, blobs[action.sample]))
+            return [Reply(run_outside(requests[0], blobs[action.sample]))]
         if (module := self._modules.get(action.tool)) is None:
-            return _unfinished(Execution.REFUSED, f"there is no tool named {action.tool!r:.60}")
+            return [_unfinished(Execution.REFUSED, f"there is no tool named {action.tool!r:.60}")]
         needs = Needs(wave, {action.asset: module} if action.asset else {})
+        replies: list[Reply] = []
         for _ in range(MAX_RESTARTS):
             try:
-                leash.hold(child := self._child(blobs[action.sample], needs, blobs))
-                return self._converse(child, module, request, spool)
+                child, sent = self._start(requests, needs, blobs)
+                leash.hold(child)
+                for reply in self._hear(child, requests[:sent], spool):
+                    replies.append(reply)
             except ModuleNeeded as needed:
                 needs = replace(needs, modules=needs.modules | {str(needed)})
             except PreparationError as error:
-                return _unfinished(Execution.REFUSED, str(error))
+                return [_unfinished(Execution.REFUSED, str(error))]
             except UnavailableError as error:
-                return _unfinished(Execution.FAILED, str(error))
+                return [*replies, _unfinished(Execution.FAILED, str(error))]
             except (EOFError, ConnectionError):  # a zygote died, and not by this sample's doing
                 if leash.pulled or not self._revive():
                     break
             finally:
                 leash.hold(None)
-        return _unfinished(Execution.LOST, "the sandbox could not start the tool")
+            if replies:
+                break
+        return replies or [_unfinished(Execution.LOST, "the sandbox could not start the tool")]
 
-    def _child(self, sample: Blob, needs: Needs, blobs: Mapping[str, Blob]) -> Child:
+    def _start(
+        self, requests: Sequence[Request], needs: Needs, blobs: Mapping[str, Blob]
+    ) -> tuple[Child, int]:
+        """A child at work on the first requests, and how many it was sent."""
+        sample = blobs[requests[0].action.sample]
         with self._lock:
             child = self._idle.pop(sample.sha256, None)
+        if child and needs.within(child.slot.holds):
+            orders = self._orders(requests, child.slot.holds)
+            child.order(orders, requests[0].timeout)
+            return child, len(orders)
         if child:
-            if needs.within(child.slot.holds):
-                return child
             child.end()
         slot: Slot | None = getattr(self._local, "slot", None)
         if slot is None or not needs.within(slot.holds):
             slot = self._local.slot = self._progenitor.split(needs, blobs)
             with self._lock:
                 self._slots.add(slot)
-        return slot.fork(sample)
+        orders = self._orders(requests, slot.holds)
+        return slot.fork(sample, orders), len(orders)
 
-    def _converse(self, child: Child, module: str, request: Request, spool: Spool) -> Reply:
-        start = time.monotonic()
-        child.wire.deadline = start + request.timeout
+    def _orders(self, requests: Sequence[Request], held: Needs) -> list[bytes]:
+        """The first request, and the next that the child can take without waiting to be asked."""
+        orders: list[bytes] = []
+        for request in requests:
+            action = request.action
+            module = self._modules.get(action.tool)
+            if not module or action.sample != requests[0].action.sample:
+                break
+            order = f"{module}\n{request.model_dump_json()}".encode()
+            loaded = not action.asset or action.asset in held.assets
+            if orders and not (loaded and sum(map(len, orders[1:])) + len(order) <= SENT_AHEAD):
+                break
+            orders.append(order)
+        return orders
+
+    def _hear(self, child: Child, requests: Sequence[Request], spool: Spool) -> Iterator[Reply]:
+        """Each reply in turn. The child outlives them only if it completes them all."""
         try:
-            child.wire.send(Tag.RUN, f"{module}\n{request.model_dump_json()}".encode())
-        except ConnectionError:  # it died while it waited, so this action has not been tried
-            child.end()
-            raise
-        try:
-            reply = Intake(child.wire, request, spool).take()
-        except (EOFError, ConnectionError):
-            if (code := child.autopsy()) is None:
-                raise  # it went with its zygote
-            return _unfinished(Execution.CRASHED, _death(code), start)
-        except TimeoutError:
-            child.end()
-            cause = f"stopped after {request.timeout:.3g} s; raise --timeout"
-            return _unfinished(Execution.TIMEOUT, cause, start)
-        except ProtocolError as error:
-            child.end()
-            return _unfinished(Execution.CRASHED, f"the tool sent {error}", start)
+            for request in requests:
+                yield (reply := _reply(child, request, spool))
+                if reply.result.execution is not Execution.COMPLETED:
+                    child.end()
+                    return
         except BaseException:
             child.end()
             raise
-        if reply.result.execution is Execution.COMPLETED:
-            self._keep(request.action.sample, child)
-        else:
-            child.end()
-        seconds = round(time.monotonic() - start, 5)
-        return Reply(reply.result.model_copy(update={"seconds": seconds}), reply.blobs)
+        self._keep(request.action.sample, child)
 
     def _keep(self, sample: str, child: Child) -> None:
         with self._lock:
@@ -196,6 +210,24 @@ class Sandbox:
                 self._progenitor.close()
                 self._progenitor = Progenitor(launch(self._confined))
             return not self._closed
+
+
+def _reply(child: Child, request: Request, spool: Spool) -> Reply:
+    start = time.monotonic()
+    child.wire.deadline = start + request.timeout
+    try:
+        reply = Intake(child.wire, request, spool).take()
+    except (EOFError, ConnectionError):
+        if (code := child.autopsy()) is None:
+            raise  # it went with its zygote
+        return _unfinished(Execution.CRASHED, _death(code), start)
+    except TimeoutError:
+        cause = f"stopped after {request.timeout:.3g} s; raise --timeout"
+        return _unfinished(Execution.TIMEOUT, cause, start)
+    except ProtocolError as error:
+        return _unfinished(Execution.CRASHED, f"the tool sent {error}", start)
+    seconds = round(time.monotonic() - start, 5)
+    return Reply(reply.result.model_copy(update={"seconds": seconds}), reply.blobs)
 
 
 def _unfinished(execution: Execution, cause: str, start: float | None = None) -> Reply:

@@ -55,6 +55,10 @@ class Wire:
             self.socket.sendall(header)
             self.socket.sendall(payload)
 
+    def send_each(self, tag: Tag, payloads: Sequence[bytes]) -> None:
+        self._arm()
+        self.socket.sendall(b"".join(_HEADER.pack(tag, len(each)) + each for each in payloads))
+
     def header(self) -> tuple[Tag, int]:
         return _parse(self.read(_HEADER.size))
 

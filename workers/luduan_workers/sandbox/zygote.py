@@ -8,14 +8,13 @@ import json
 import os
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 
 from luduan_tools.contract.rehearsal import rehearse
-from luduan_workers.sandbox import child
-from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork, release_free_memory
+from luduan_workers.sandbox import child, heap
+from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork
 from luduan_workers.sandbox.wire import ORDER, Tag, Wire
 
 REHEARSE_AFTER = 4  # children of one slot: a run of a few files would not repay it
@@ -47,7 +46,7 @@ class Zygote:
             case Tag.FORGET:
                 del self.assets[payload.decode()]
             case Tag.SPLIT:
-                _settle()
+                heap.settle()
                 _fork(lambda: self.become_slot(*descriptors))
             case Tag.FORK:
                 pid = _fork(lambda: self.become_child(descriptors, *ORDER.unpack(payload)))
@@ -72,7 +71,7 @@ class Zygote:
     def rehearse(self) -> None:
         kept = {module: self.assets[d] for module, d in self.latest.items() if d in self.assets}
         rehearse(kept)
-        _settle()
+        heap.use_huge_pages()
 
     def become_slot(self, connection: int) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -106,12 +105,6 @@ def _load(module: str) -> None:
         child.unloadable[module] = f"{module}: {error}"
 
 
-def _settle() -> None:
-    """Make forks cheap: each copies the page tables, and a collection would copy the pages."""
-    gc.freeze()
-    release_free_memory()
-
-
 def _fork(life: Callable[[], None]) -> int:
     if pid := fork():
         return pid
@@ -126,9 +119,8 @@ def _end(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def main(connection: str, mode: str, *modules: str) -> None:
+def main(connection: str, mode: str) -> None:
     wire = Wire(socket.socket(fileno=int(connection)))
-    gc.disable()
     gc.set_threshold(50_000)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a forked child has no threads, and may start none
     try:
@@ -138,11 +130,4 @@ def main(connection: str, mode: str, *modules: str) -> None:
         return
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # slots' zygotes are reaped unasked
     wire.send(Tag.OK, json.dumps(confinement.layers if confinement else []).encode())
-    for module in modules:
-        _load(module)
     Zygote(wire, confinement).serve()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
-    os._exit(0)

@@ -1,0 +1,56 @@
+"""Lays out a zygote's memory so that its children are cheap.
+
+Each small page that a child first writes to costs a fault of about 3 µs, and a huge page costs a
+seventh as much for its size. Without glibc or huge pages, only speed changes.
+"""
+
+import ctypes
+import gc
+import mmap
+
+_HUGE = 2 << 20
+_RESERVE = 30 << 20  # for a sample and its tools' buffers; a larger block is mapped on its own
+_ZYGOTE_ROOM = 32 << 10  # for what the zygote itself allocates between forks
+_HOLES = (1 << 16, 1 << 12, *range(1032, 8, -16))  # glibc keeps a list for each small size
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MADV_COLLAPSE = 25
+
+_libc = ctypes.PyDLL(None)
+_libc.malloc.restype = _libc.sbrk.restype = ctypes.c_size_t
+_libc.free.argtypes = _libc.sbrk.argtypes = [ctypes.c_size_t]
+_libc.madvise.argtypes = [ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int]
+_GLIBC = hasattr(_libc, "gnu_get_libc_version")
+_FIRST = _libc.sbrk(0)  # from here, the heap holds the tools and their rules
+
+
+def settle() -> None:
+    """Each fork copies the page tables, and a collection in a child would copy the pages."""
+    gc.freeze()
+    if _GLIBC:
+        _libc.malloc_trim(0)
+
+
+def use_huge_pages() -> None:
+    """Have `malloc` serve each child from untouched huge pages. This leaks, so call it once."""
+    settle()
+    if not _GLIBC:
+        return
+    # glibc raises itself to these values once it has freed a large block.
+    _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    _libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+    end = _libc.sbrk(0)
+    for size in _HOLES:  # they lie in pages that a child would have to copy
+        while _libc.malloc(size) in range(1, end):
+            pass
+    top = _libc.malloc(_RESERVE)
+    _libc.free(top)
+    if top in range(end, _libc.sbrk(0)):
+        start = _boundary(top + _ZYGOTE_ROOM)
+        _libc.malloc(start - top - _ZYGOTE_ROOM)
+        _libc.madvise(start, _RESERVE - 2 * _HUGE, mmap.MADV_HUGEPAGE)
+        held = max(start - _HUGE - _boundary(_FIRST), 0)
+        _libc.madvise(_boundary(_FIRST), held, _MADV_COLLAPSE)  # smaller page tables to copy
+
+
+def _boundary(address: int) -> int:
+    return address // _HUGE * _HUGE + _HUGE
