@@ -6,8 +6,6 @@ import numpy as np
 
 from luduan_tools.programs.mapped import Mapped, Span
 
-RANDOM = 7.5  # dense machine code stays near 7 bits a byte; compressed data is close to 8
-
 _PAIRED = 1 << 15  # from here, counting two bytes at a time repays its larger table
 
 

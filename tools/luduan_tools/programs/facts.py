@@ -5,8 +5,8 @@ from itertools import chain, islice
 from typing import Any
 
 from luduan_tools.contract.findings import Fact, Skipped
-from luduan_tools.programs.entropy import RANDOM
 from luduan_tools.programs.mapped import Mapped, whole
+from luduan_tools.programs.packers import RANDOM
 
 Readers = dict[str, Callable[[], Any]]
 

@@ -1,10 +1,10 @@
 """Marks of packers, protectors and installers, whose content a raw scan cannot see."""
 
+import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from luduan_tools.contract.findings import Skipped
-from luduan_tools.programs.entropy import RANDOM, entropy
 from luduan_tools.programs.mapped import Mapped, Span
 
 
@@ -49,6 +49,7 @@ MARKS = (
     Mark("Clickteam Installer", payload=(b"wwgT)H",)),
 )
 
+RANDOM = 7.5  # dense machine code stays near 7 bits a byte; compressed data is close to 8
 UNKNOWN = "an unknown packer"
 
 _BY_SECTION = {name: mark.name for mark in MARKS for name in mark.sections.split()}
@@ -89,12 +90,15 @@ def _looks_packed(program: Mapped) -> bool:
     if start.size < _SAMPLE:
         return False
     places = (start.offset + (start.size - _SAMPLE) * n // 4 for n in (2, 1, 3))
-    # Code is full of zeros, which are far quicker to count.
-    return all(
-        program.data.count(0, place, place + _SAMPLE) < _SAMPLE // 25
-        and entropy(program.data, (place, _SAMPLE)) > RANDOM
-        for place in places
-    )
+    return all(_random(program.data[place : place + _SAMPLE]) for place in places)
+
+
+def _random(sample: bytes) -> bool:
+    """By the size of its Huffman code, since numpy in the zygote would slow every hunt."""
+    if sample.count(0) >= _SAMPLE // 25:  # code is full of zeros, which are quicker to count
+        return False
+    coder = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return 8 * len(coder.compress(sample) + coder.flush()) > RANDOM * _SAMPLE
 
 
 def unopened(packer: str) -> Skipped:
