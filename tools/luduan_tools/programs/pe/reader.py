@@ -4,6 +4,7 @@ None of this changes a table that it returns. The tests hold it to an untouched 
 """
 
 import re
+import struct
 from functools import cache
 from importlib.util import find_spec, module_from_spec
 from types import SimpleNamespace
@@ -43,6 +44,17 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
     def get_rva_from_offset(self, offset: int) -> None:
         """It walks every section for each import, to note where the import could be rewritten."""
 
+    def __unpack_data__(self, format: Any, data: bytes, file_offset: int) -> Any:
+        """pefile lays out each structure anew, and keeps it to write the file back."""
+        kind, layout, fields = _laid_out(format[0], tuple(format[1]))
+        if len(data) < layout.size:
+            return super().__unpack_data__(format, data, file_offset)
+        values, structure = layout.unpack_from(data), kind()
+        structure.__dict__ = {name: values[index] for name, index in fields}
+        structure.__file_offset__ = file_offset
+        structure.__all_zeroes__ = data.count(0, 0, layout.size) == layout.size
+        return structure
+
     # pefile finds the section anew, through five calls, for each field of each entry of a table.
 
     def get_section_by_rva(self, rva: int) -> Any:
@@ -60,6 +72,17 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
         if length is not None and first <= rva < last and (stop := rva + shift + length) <= end:
             return self.__data__[rva + shift : stop]
         return super().get_data(rva, length)
+
+
+@cache
+def _laid_out(
+    name: str, form: tuple[str, ...]
+) -> tuple[type, struct.Struct, list[tuple[str, int]]]:
+    """A class with all that structures of one format share, their layout, and their fields."""
+    model = pefile.Structure((name, form))
+    kind = type(name, (pefile.Structure,), vars(model) | {"__init__": object.__init__})
+    fields = [(key, index) for index, keys in enumerate(model.__keys__) for key in keys]
+    return kind, struct.Struct(model.__format_str__), fields
 
 
 pefile.is_valid_function_name = re.compile(rb"[\w.?@$()<>]*").fullmatch  # of an import
