@@ -30,11 +30,14 @@ class _Rank(IntEnum):
 class EmbeddedExecutor:
     def __init__(self, jobs: int, confined: bool, launched: Launched | None = None) -> None:
         self.capacity = jobs
-        self._sandbox = Sandbox(confined=confined, idle_children=2 * jobs + 2, launched=launched)
+        self._sandbox = Sandbox(
+            confined=confined, at_once=jobs, idle_children=2 * jobs + 4, launched=launched
+        )
         self._queue: PriorityQueue[tuple[_Rank, int, Callable[[], None] | None]] = PriorityQueue()
         self._order = count()
         self._begun: set[str] = set()
-        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(jobs)]
+        slots = range(jobs + 1)  # the spare one forks ahead, so that no core waits for a child
+        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in slots]
         for thread in self._threads:
             thread.start()
 

@@ -108,7 +108,7 @@ class Slot:
         self._lock = threading.Lock()
         weakref.finalize(self, connection.close)
 
-    def fork(self, sample: Blob, orders: Sequence[bytes]) -> "Child":
+    def fork(self, sample: Blob) -> "Child":
         ours, theirs = socket.socketpair()
         memory = BASE_MEMORY + MEMORY_PER_BYTE * sample.size
         order = ORDER.pack(sample.offset, sample.size, memory)
@@ -118,9 +118,7 @@ class Slot:
                 with theirs:
                     pid = self.ask(Tag.FORK, order, [theirs.fileno(), descriptor])
                 child = Child(self, pid, Wire(ours))
-                with suppress(ConnectionError):  # one that could not start says why
-                    child.wire.send_each(Tag.RUN, orders)
-                tag, payload = child.wire.receive()  # it sends this before it looks at the sample
+                tag, payload = child.wire.receive()  # it has not yet looked at the sample
             if tag is Tag.ERROR:
                 raise UnavailableError(f"the sandbox did not start: {payload.decode()}")
         except BaseException:
@@ -152,12 +150,11 @@ class Child:
     wire: Wire
 
     def order(self, orders: Sequence[bytes], timeout: float) -> None:
-        """Give an idle child more to do. If it died while it waited, none of that was tried."""
+        """If the child died while it waited, none of these was tried."""
         self.wire.deadline = time.monotonic() + timeout
         try:
             self.wire.send_each(Tag.RUN, orders)
-        except OSError:
-            self.end()
+        except TimeoutError:
             raise ConnectionError from None
 
     def end(self) -> None:

@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from luduan_tools.catalogue import CATALOGUE, OUTSIDE, module_of
@@ -46,10 +46,13 @@ class Sandbox:
         self,
         *,
         confined: bool = True,
+        at_once: int | None = None,
         idle_children: int = 8,
         launched: Launched | None = None,
         modules: Mapping[str, str] = MODULES,
     ) -> None:
+        """Only `at_once` children run tools. Further threads get theirs ready meanwhile."""
+        self._turns = threading.Semaphore(at_once) if at_once else nullcontext()
         self._confined, self._idle_limit, self._modules = confined, idle_children, modules
         self._progenitor = Progenitor(launched or launch(confined))
         self._lock = threading.Lock()
@@ -119,17 +122,18 @@ class Sandbox:
         if action.tool in OUTSIDE:
             from luduan_workers.sandbox.outside import run_outside
 
-            return [Reply(run_outside(requests[0], blobs[action.sample]))]
+            with self._turns:
+                return [Reply(run_outside(requests[0], blobs[action.sample]))]
         if (module := self._modules.get(action.tool)) is None:
             return [_unfinished(Execution.REFUSED, f"there is no tool named {action.tool!r:.60}")]
         needs = Needs(wave, {action.asset: module} if action.asset else {})
         replies: list[Reply] = []
         for _ in range(MAX_RESTARTS):
             try:
-                child, sent = self._start(requests, needs, blobs)
-                leash.hold(child)
-                for reply in self._hear(child, requests[:sent], spool):
-                    replies.append(reply)
+                leash.hold(child := self._child(blobs[action.sample], needs, blobs))
+                with self._turns:
+                    for reply in self._converse(child, requests, spool):
+                        replies.append(reply)
             except ModuleNeeded as needed:
                 needs = replace(needs, modules=needs.modules | {str(needed)})
             except PreparationError as error:
@@ -145,26 +149,19 @@ class Sandbox:
                 break
         return replies or [_unfinished(Execution.LOST, "the sandbox could not start the tool")]
 
-    def _start(
-        self, requests: Sequence[Request], needs: Needs, blobs: Mapping[str, Blob]
-    ) -> tuple[Child, int]:
-        """A child at work on the first requests, and how many it was sent."""
-        sample = blobs[requests[0].action.sample]
+    def _child(self, sample: Blob, needs: Needs, blobs: Mapping[str, Blob]) -> Child:
         with self._lock:
             child = self._idle.pop(sample.sha256, None)
-        if child and needs.within(child.slot.holds):
-            orders = self._orders(requests, child.slot.holds)
-            child.order(orders, requests[0].timeout)
-            return child, len(orders)
         if child:
+            if needs.within(child.slot.holds):
+                return child
             child.end()
         slot: Slot | None = getattr(self._local, "slot", None)
         if slot is None or not needs.within(slot.holds):
             slot = self._local.slot = self._progenitor.split(needs, blobs)
             with self._lock:
                 self._slots.add(slot)
-        orders = self._orders(requests, slot.holds)
-        return slot.fork(sample, orders), len(orders)
+        return slot.fork(sample)
 
     def _orders(self, requests: Sequence[Request], held: Needs) -> list[bytes]:
         """The first request, and the next that the child can take without waiting to be asked."""
@@ -181,10 +178,12 @@ class Sandbox:
             orders.append(order)
         return orders
 
-    def _hear(self, child: Child, requests: Sequence[Request], spool: Spool) -> Iterator[Reply]:
+    def _converse(self, child: Child, requests: Sequence[Request], spool: Spool) -> Iterator[Reply]:
         """Each reply in turn. The child outlives them only if it completes them all."""
         try:
-            for request in requests:
+            orders = self._orders(requests, child.slot.holds)
+            child.order(orders, requests[0].timeout)
+            for request in requests[: len(orders)]:
                 yield (reply := _reply(child, request, spool))
                 if reply.result.execution is not Execution.COMPLETED:
                     child.end()
@@ -192,7 +191,7 @@ class Sandbox:
         except BaseException:
             child.end()
             raise
-        self._keep(request.action.sample, child)
+        self._keep(requests[0].action.sample, child)
 
     def _keep(self, sample: str, child: Child) -> None:
         with self._lock:
