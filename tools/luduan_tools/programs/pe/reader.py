@@ -73,6 +73,11 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
             return self.__data__[rva + shift : stop]
         return super().get_data(rva, length)
 
+    def get_string_at_rva(self, rva: int | None, max_length: int = pefile.MAX_STRING_LENGTH) -> Any:
+        if rva is not None and self._window[0] <= rva < self._window[1]:
+            return self.get_data(rva, max_length).partition(b"\0")[0]
+        return super().get_string_at_rva(rva, max_length)
+
 
 @cache
 def _laid_out(
