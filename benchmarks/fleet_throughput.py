@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import inputs
+from benchmarks.rows import RULES
 from tests.support.command import Command
 from tests.support.fleet import Fleet, findings
 from tests.support.redis_server import RedisServer
@@ -24,7 +26,7 @@ def main():
     options = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
     command = ["triage", options.folder.absolute(), "--fresh"]
-    command += ["--rules", options.rules.absolute()] if options.rules else []
+    command += ["--rules", (options.rules or inputs.rules(RULES)).absolute()]
     seconds = {"embedded": [], "fleet, new workers": [], "fleet, warm workers": []}
 
     def timed(name, run):

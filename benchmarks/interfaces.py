@@ -1,4 +1,4 @@
-"""The same jobs through the Python API, the HTTP API and MCP, beside the command line."""
+"""The same jobs through the Python API, a fleet, the HTTP API and MCP, beside the command line."""
 
 import asyncio
 import os
@@ -8,15 +8,17 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 from mcp import Client, StdioServerParameters
 
 from benchmarks import inputs
-from benchmarks.measure import LUDUAN, Cost, Row, cost, luduan, peak_megabytes
+from benchmarks.measure import CORES, LUDUAN, Cost, Row, cost, luduan, peak_megabytes
 from benchmarks.rows import QUESTION, described
-from tests.support.command import wait_for
-from tests.support.redis_server import free_port
+from tests.support.command import Command, wait_for
+from tests.support.fleet import Fleet
+from tests.support.redis_server import RedisServer, free_port
 
 BESIDE = "The command line"
 
@@ -40,12 +42,25 @@ def interfaces(corpus):
         baseline = luduan(command, path, *options)
         script = f"import luduan; luduan.{command}({str(path)!r}, {arguments})"
         yield Row(f"{title}, from Python", cost(sys.executable, "-c", script), BESIDE, baseline)
+        yield Row(f"{title}, on a fleet", on_a_fleet(command, path, *options), BESIDE, baseline)
         posted = over_http(path, fields | {"command": command})
         yield Row(f"{title}, posted to a running server", posted, BESIDE, baseline)
         if command == "ask":
             yield Row(
                 f"{title}, in an open MCP session", asyncio.run(over_mcp(path)), BESIDE, baseline
             )
+
+
+def on_a_fleet(*command):
+    """One worker, on the same cores as its orchestrator, with little room to keep samples."""
+    with (
+        tempfile.TemporaryDirectory() as work,
+        RedisServer(work) as redis,
+        Fleet(Command(Path(work)), redis.url) as fleet,
+    ):
+        (worker,) = fleet.workers(1, "--cache-size", "4MiB", jobs=CORES)
+        ours = luduan(*command, "--fresh", "--redis", redis.url)
+        return Cost(ours.seconds, max(ours.megabytes, peak_megabytes(worker.process.pid)))
 
 
 @contextmanager
