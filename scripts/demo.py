@@ -1,15 +1,15 @@
-"""Shows Luduan on harmless programs: pip's Windows launchers, and one of its own."""
+"""Shows Luduan on harmless programs: the system's shell, and some that it builds."""
 
 import os
 import shlex
-import shutil
 import struct
 import subprocess
 import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 
+from tests.support.capture import Capture, request, response
+from tests.support.files import write, zipped
 from tests.support.programs import DATA, SLOTS, TEXT, build_pe
 
 
@@ -27,6 +27,18 @@ def secretive_program() -> bytes:
     return build_pe(code, data, imports={"KERNEL32.dll": ["CreateMutexA"]})
 
 
+def samples() -> dict[str, bytes]:
+    visit = request("GET", "cdn.example.org", "/logo.png"), response(b"")
+    notes = {"notes.txt": "The panel is at http://panel.example.net/gate", "tool.exe": build_pe()}
+    return {
+        "sh": Path("/bin/sh").read_bytes(),
+        "invoice.pdf": build_pe(imports={"KERNEL32.dll": ["ExitProcess"]}),
+        "cut-short.exe": secretive_program()[:1600],
+        "attachment.zip": zipped(notes),
+        "traffic.pcap": Capture().resolve("cdn.example.org", "203.0.113.9").http(*visit).pcap(),
+    }
+
+
 def show(work: Path, caption: str, *arguments: str) -> None:
     print(f"\n## {caption}\n$ luduan {shlex.join(arguments)}", flush=True)
     program = Path(sys.executable).with_name("luduan")
@@ -36,13 +48,10 @@ def show(work: Path, caption: str, *arguments: str) -> None:
 
 def main() -> None:
     work = Path(tempfile.mkdtemp(prefix="luduan-demo-"))
-    (samples := work / "samples").mkdir()
-    for launcher in Path(find_spec("pip").origin).parent.rglob("*.exe"):
-        shutil.copy(launcher, samples)
-    shutil.copy(samples / "t64.exe", samples / "invoice.pdf")
+    write(work / "samples", samples())
 
     show(work, "Triage: what needs a look comes first", "triage", "samples", "-o", "triage")
-    hunt = ("hunt", "samples", "--term", "hxxp://evil[.]example/gate", "--term", "mimikatz")
+    hunt = ("hunt", "samples", "--term", "hxxp://panel.example[.]net/gate", "--term", "mimikatz")
     show(work, "Hunt for two terms", *hunt, "-o", "hunt")
     show(work, "Hunt again: the index remembers each miss", *hunt, "-o", "hunt-again")
     (work / "secretive.exe").write_bytes(secretive_program())
