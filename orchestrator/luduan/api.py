@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from os import PathLike, fspath
 from typing import Any, Generic, TypeVar
 
 from luduan.inputs.files import AnyPath
+from luduan.inputs.terms import read_lines
 from luduan.jobs import Job
 from luduan.jobs.hunt import Hunt
 from luduan.jobs.perform import perform
@@ -17,7 +19,7 @@ from luduan.settings import Settings
 R = TypeVar("R", bound=ResultLine)
 
 Paths = AnyPath | Iterable[AnyPath]
-Texts = str | Sequence[str]
+Texts = str | Sequence[str] | PathLike[str]  # a path object names a saved list
 
 
 def triage(paths: Paths, *, deep: bool = False, **settings: Any) -> list[TriageResult]:
@@ -86,4 +88,6 @@ def _collect(job: Job, settings: Settings, model: type[R]) -> list[R]:
 
 
 def _listed(texts: Texts) -> Sequence[str]:
+    if isinstance(texts, PathLike):
+        return read_lines(fspath(texts))
     return [texts] if isinstance(texts, str) else texts

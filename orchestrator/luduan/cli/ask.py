@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from luduan.cli.options import MODEL, RUN, Given, Json, Paths, RunPath, settings
-from luduan.errors import LuduanError, UsageError
+from luduan.errors import LuduanError
 
 _INVENTORY = ("scan.identify", "archives.unpack", "programs.pe.embedded")
 _BY_SUFFIX = {
@@ -30,7 +30,9 @@ def ask(
     ] = None,
     find: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND", help="An exact kind, such as mutex or field_value:user."),
+        typer.Option(
+            metavar="KIND", help="An exact kind, such as mutex; `luduan kinds` lists them."
+        ),
     ] = None,
     questions: Annotated[
         list[Path] | None,
@@ -49,10 +51,7 @@ def ask(
         from luduan.jobs.ask import Ask
         from luduan.settings import Settings
 
-        try:
-            listed = [line for file in questions or () for line in read_lines(file)]
-        except ValueError as error:
-            raise UsageError(str(error)) from None
+        listed = [line for file in questions or () for line in read_lines(file)]
         chosen = Settings.of(**given)
         job = Ask(paths, chosen, question or (), find or (), listed=listed)
         carry_out(job, chosen, launched, json)

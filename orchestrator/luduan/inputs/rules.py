@@ -18,6 +18,14 @@ from luduan_tools.scan.rule_text import (
 MAX_RULE_FILE = 256 << 20
 
 _SUFFIXES = (".yar", ".yara", ".rule", ".rules", ".yar.txt", ".yara.txt")  # Notepad adds .txt
+_SET_ASIDE = (".bak", ".old", ".orig", ".off", ".disabled", ".swp", "~")
+_HEAD = 1 << 16
+_BEGINS_AS_RULES = re.compile(
+    r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:import|include)\s++"[^"\n]*+")*+
+    (?:(?:private|global)\s++)*+rule\s++\w++[\w\s:]*+\{""",
+    re.DOTALL | re.VERBOSE,
+)
+_NO_BREAK_SPACE = re.compile(r'("(?:\\.|[^"\\\n])*+")|\xa0')  # outside a string
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SOURCE = re.compile(r"\b(?:rule\s+\w+|import\s+\"|include\s+\")")
 
@@ -52,7 +60,7 @@ def read_rules(paths: Sequence[Path]) -> RuleSet:
         if path.is_dir():
             found = list(_walk(path))
             if not found:
-                raise ValueError(f"{path} holds no YARA rules: no file ends in .yar or .yara")
+                raise ValueError(f"{path} holds no YARA rules")
             for file in found:
                 reader.enlist(file, path)
         elif path.exists():
@@ -76,8 +84,23 @@ def _walk(folder: Path) -> Iterator[Path]:
         folders[:] = [] if again else sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             # A name that starts with `._` holds macOS's attributes of another file.
-            if name.lower().endswith(_SUFFIXES) and not name.startswith("._"):
-                yield Path(parent, name)
+            if not name.startswith("._") and _holds_rules(path := Path(parent, name)):
+                yield path
+
+
+def _holds_rules(path: Path) -> bool:
+    """By its name or, since a rule that is left out would pass for a miss, by how it begins."""
+    name = path.name.lower()
+    if name.endswith(_SUFFIXES):
+        return True
+    if name.endswith(_SET_ASIDE) or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD)
+    except OSError:
+        return False
+    return bool(_BEGINS_AS_RULES.match(head.decode(json.detect_encoding(head), "replace")))
 
 
 class _Reader:
@@ -141,6 +164,8 @@ def _source(path: Path) -> str:
         raise ValueError("it holds no YARA rule")
     # YARA takes the bytes of a file in a Windows code page as they are; an escape means the same.
     text = _STRAY_BYTE.sub(lambda stray: rf"\x{ord(stray[0]) & 0xFF:02x}", text)
+    if "\xa0" in text:  # the rule was copied from a web page
+        text = _NO_BREAK_SPACE.sub(lambda found: found[1] or " ", text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -8,60 +8,56 @@ import csv
 import json
 import re
 import sys
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from luduan.errors import UsageError
+from luduan.inputs.pasted import INVISIBLE, ODD_SPACES, plain_forms
+
 MAX_LIST = 256 << 20
 
-_INVISIBLE = "\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"  # comes with text copied from a page
-_ODD_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
-_PADDING = f" \t\r\n\v\f\x1a{_INVISIBLE}{_ODD_SPACES}"
-_PLAIN = str.maketrans(_ODD_SPACES + "\u2010\u2011", " " * len(_ODD_SPACES) + "--", _INVISIBLE)
-
+_PADDING = f" \t\r\n\v\f\x1a{INVISIBLE}{ODD_SPACES}"
 _NEWLINE = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x19\ufffd]")
 _DOCUMENTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF")
 _NOT_AN_ENTRY = re.compile(r"#+(?:\s.*)?|sep=.|[,;\s]*")
 _QUOTED = re.compile(r'=?"((?:[^"]|"")*+)"')
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 
-_DEFANGED = re.compile(
-    r"(?P<scheme>\b(?:h[x*]{2}p|fxp)(?=s?[\[(]?:))"
-    r"| ?[\[({] ?(?P<mark>\.|dot|@|at|://|:|/) ?[\])}] ?",
-    re.IGNORECASE,
+_BULLET = re.compile(r"^(?:[-*•·o§\uf0a7\uf0b7]|\d{1,6}[.)])\t", re.MULTILINE)  # Word's
+# Most of a long list has no other reading, and is spared the search for one.
+_ORDINARY = re.compile(
+    r"""(?!0x)\w[\w/@-]*+(?:\\[\w/@-]++)*+                             # no dot
+    | [a-z0-9]++(?:[._@-][a-z0-9]++)++                                # a host in lower case
+    | https?://[a-z0-9.-]++(?:/[\w./?=&%-]*+)?                        # a URL on one
+    | (?:[A-Z]:|%\w+%|\w+)(?:\\\w[\w.-]*+){2,}+ | (?:/[\w.-]++){2,}+  # a path""",
+    re.ASCII | re.VERBOSE,
 )
-_MARKS = {"dot": ".", "at": "@"}
-# A bullet, quotes, a trailing comma or comment, or the file name that `sha256sum` prints.
-_DECORATED = re.compile(
-    r"""(?:[-*•]\ +|\d{1,6}[.)]\ +)?["'`“‘]?(?P<core>[^\s"'`“”‘’,;]{4,}+)["'`”’]?[,;]?(?:\s+\#.*)?
-    | ["'`“‘](?P<quoted>[^"'`“”‘’]{4,})["'`”’][,;]?
-    | (?P<digest>[0-9a-fA-F]{32,64})\s.+""",
-    re.VERBOSE,
-)
-_LIST_GAP = re.compile(r"[,;，、] ?| ")  # between hosts or hashes that were pasted on one line
-_LIST_ITEM = re.compile(r"[\w:/@-]+(?:\.[\w:/@-]+)+|[0-9a-fA-F]{32,64}")
-_ORDINARY = re.compile(r"[A-Za-z0-9./:@_\\?=&%-]+")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # from a terminal
-_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Line(str):
+    """An entry of a list that was not in quotes, and so may hold more than the term."""
 
 
 def read_lines(path: Path | str, name: str | None = None) -> list[str]:
     """The entries of a list, one a line, less `# ` comments. `-` is standard input."""
     name = name or ("standard input" if str(path) == "-" else str(path))
-    numbered = enumerate(_NEWLINE.split(_read_text(path, name)), 1)
+    text = _read_text(path, name)
+    numbered = enumerate(_NEWLINE.split(_BULLET.sub("", text) if "\t" in text else text), 1)
     lines = {n: x for n, line in numbered if not _NOT_AN_ENTRY.fullmatch(x := line.strip(_PADDING))}
-    entries = []
+    entries: list[str] = []
     for number, cell in _cells(lines, name):
         if _ROUNDED.fullmatch(cell):
-            raise ValueError(
+            raise UsageError(
                 f"{name}, line {number}: {cell} is a number that a spreadsheet has rounded. "
                 "Format the column as text, enter the values again and save it"
             )
         if entry := cell.strip(_PADDING):
-            entries.append(entry)
+            entries.append(entry if lines[number].startswith('"') else Line(entry))
+    if not entries:
+        raise UsageError(f"{name} has no entries")
     return entries
 
 
@@ -73,15 +69,15 @@ def _read_text(path: Path | str, name: str) -> str:
             with open(path, "rb") as file:
                 raw = file.read(MAX_LIST + 1)
     except OSError as error:
-        raise ValueError(f"cannot read {name}: {error.strerror}") from None
+        raise UsageError(f"cannot read {name}: {error.strerror}") from None
     if len(raw) > MAX_LIST:
-        raise ValueError(f"{name} is over the limit of {MAX_LIST >> 20} MB for a list")
+        raise UsageError(f"{name} is over the limit of {MAX_LIST >> 20} MB for a list")
     if raw.startswith(_DOCUMENTS):
-        raise ValueError(f"{name} is a workbook or document. Save the list as UTF-8 text")
+        raise UsageError(f"{name} is a workbook or document. Save the list as UTF-8 text")
     text = raw.decode(json.detect_encoding(raw), "replace")
     if bad := _NOT_TEXT.search(text):
         line = len(_NEWLINE.findall(text, 0, bad.start())) + 1
-        raise ValueError(
+        raise UsageError(
             f"{name}, line {line}: this is not UTF-8 or UTF-16 text, and its code page cannot be "
             'told. Save it as UTF-8 (in Excel, "CSV UTF-8")'
         )
@@ -98,7 +94,7 @@ def _cells(lines: dict[int, str], name: str) -> Iterator[tuple[int, str]]:
         widths = Counter(len(rows[n]) for n in rows)
         regular = bool(rows) and 2 * max(widths.values()) > len(lines)
         if several and (delimiter == "\t" or regular or (exported and delimiter == ",")):
-            raise ValueError(
+            raise UsageError(
                 f"{name}, line {several[0]}: {lines[several[0]][:60]!r} has columns parted by "
                 f"{title}. Keep one entry a line, or put a line in double quotes to take it whole"
             )
@@ -129,27 +125,13 @@ def clean_terms(terms: Iterable[str]) -> list[str]:
     """Distinct terms in order. A defanged or decorated one gives its plain form, then the typed."""
     cleaned: dict[str, None] = {}
     for term in terms:
-        if typed := term.strip(_PADDING):
-            if not _ORDINARY.fullmatch(typed) or "://" in typed:
-                cleaned.update(dict.fromkeys(_plain_forms(typed)))
-            cleaned[typed] = None
+        if _ORDINARY.fullmatch(term):
+            cleaned[str(term)] = None
+        elif typed := term.strip(_PADDING):
+            if len(lines := _NEWLINE.split(typed)) > 1:  # a whole list, given as one term
+                forms = clean_terms(map(Line, lines))
+            else:
+                forms = list(plain_forms(typed, mined=isinstance(term, Line)))
+            cleaned.update(dict.fromkeys(form for form in forms if form and form != typed))
+            cleaned[str(typed)] = None
     return list(cleaned)
-
-
-def _plain_forms(typed: str) -> Iterator[str]:
-    if _SURROGATE.search(typed):
-        raise ValueError(f"the term {typed!r} is not UTF-8 text. Search for its bytes as hex")
-    visible = unicodedata.normalize("NFC", _COLOUR.sub("", typed).translate(_PLAIN))
-    plain = _DEFANGED.sub(_refang, visible)
-    if (found := _DECORATED.fullmatch(plain)) and found.lastgroup:
-        yield found[found.lastgroup]
-    if len(items := _LIST_GAP.split(plain)) > 1 and all(map(_LIST_ITEM.fullmatch, items)):
-        yield from items
-    if plain:
-        yield plain
-
-
-def _refang(found: re.Match[str]) -> str:
-    if found["scheme"]:
-        return "http" if len(found["scheme"]) == 4 else "ftp"
-    return _MARKS.get(found["mark"].lower(), found["mark"])

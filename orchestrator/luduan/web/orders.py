@@ -72,7 +72,7 @@ def prepare(
     hunt = Hunt(
         files,
         settings,
-        terms=[*options.term, *(term for file in lists for term in _terms(file))],
+        terms=[*options.term, *(term for file in lists for term in read_lines(file, file.label))],
         hex=options.hex,
         regex=options.regex,
         scope=options.scope,
@@ -90,10 +90,3 @@ def _rule_file(file: Labelled) -> Path:
     path = _RuleFile(file)
     path.label = file.label
     return path
-
-
-def _terms(file: Labelled) -> list[str]:
-    try:
-        return read_lines(file, file.label)
-    except ValueError as error:
-        raise UsageError(f"{error}.") from None

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from luduan.inputs.rules import read_rules
@@ -43,3 +45,18 @@ def test_a_path_without_rules_is_an_error(tmp_path):
         read_rules([save(tmp_path, "notes", "README.md")])
     with pytest.raises(ValueError, match="there is no rule file"):
         read_rules([tmp_path / "gone"])
+
+
+def test_a_rule_file_is_known_by_its_content_whatever_its_name(tmp_path):
+    header = '/* licence */\n// note\nimport "pe"\nprivate '
+    for name in ("pasted.txt", "bare", "old.yar.bak", "off.disabled"):
+        save(tmp_path, f"{header}rule {name.partition('.')[0]} : tag {{ condition: true }}", name)
+    save(tmp_path, "Write each one as\nrule example { condition: true }", "README.md")
+    files = json.loads(read_rules([tmp_path]).content)["files"]
+    assert [file["name"] for file in files] == ["bare", "pasted.txt"]
+
+
+def test_spaces_from_a_web_page_are_mended_outside_strings(tmp_path):
+    save(tmp_path, 'rule a {\xa0strings: $a = "x\xa0y"\xa0condition: $a }')
+    (file,) = json.loads(read_rules([tmp_path]).content)["files"]
+    assert file["text"] == 'rule a { strings: $a = "x\xa0y" condition: $a }'

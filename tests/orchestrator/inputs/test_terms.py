@@ -49,6 +49,7 @@ def test_a_dash_is_standard_input(monkeypatch):
         ("ok\n回连地址".encode("gbk"), "line 2.*Save it as UTF-8"),
         (b"PK\3\4workbook", "workbook"),
         ("1.38001E+10", "rounded"),
+        ("\r\n# only a note\r\n", "no entries"),
     ],
 )
 def test_a_list_that_could_be_misread_is_refused(read, content, cause):
@@ -84,3 +85,57 @@ def test_terms_are_distinct_and_in_order():
 def test_a_defanged_or_decorated_term_is_searched_both_ways(typed, plain):
     terms = clean_terms([typed])
     assert (terms[0], terms[-1]) == (plain, typed)
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        *(
+            (line, "bad-site.com")
+            for line in (
+                *("Domain: bad-site[.]com", "域名：bad-site。com", "1、bad-site.com；"),
+                *("bad-site.com (C2)", "| bad-site.com | domain |", "**bad-site.com**"),
+                *("*.bad-site.com", "bad-site.com.", "bad-site\\.com", "bad–site.com"),
+                *("•\tbad-site.com", '{"value": "bad-site.com"}', "Bad-Site.com"),
+            )
+        ),
+        (f"MD5 (a.exe) = {'ab' * 16}", "ab" * 16),
+        ("Mutex: Global\\one", "Global\\one"),
+        ("203.0.113.9:443", "203.0.113.9"),
+        ("203.0.113.0/24", "203.0.113.77"),
+        ("C:\\\\Users\\\\a.exe", "C:\\Users\\a.exe"),
+        ("http:\\/\\/a.com\\/x", "http://a.com/x"),
+        ("it’s here", "it's here"),
+        ("münchen.de", "xn--mnchen-3ya.de"),
+    ],
+)
+def test_a_line_pasted_from_a_report_is_searched_for_what_it_names(read, line, meant):
+    assert meant in clean_terms(read(f"first\n{line}\nlast\n"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cmd.exe /c ping 127.0.0.1",
+        "x = document.cookie",
+        'CreateObject("WScript.Shell")',
+        "Mozilla/5.0 (Windows NT 10.0) Chrome/120.0.0.0",
+        "Kernel32.dll",
+    ],
+)
+def test_commands_and_code_are_searched_whole(read, line):
+    assert clean_terms(read(line)) == [line]
+
+
+def test_a_phrase_that_is_quoted_or_typed_is_searched_whole(read):
+    phrase = "see example.com for help"
+    assert clean_terms(read(f'"{phrase}"')) == clean_terms([phrase]) == [phrase]
+
+
+def test_a_list_given_as_one_term_is_searched_line_by_line():
+    assert clean_terms(["one\r\ntwo"])[:2] == ["one", "two"]
+
+
+def test_a_network_too_wide_to_search_is_refused():
+    with pytest.raises(ValueError, match="--regex"):
+        clean_terms(["10.0.0.0/8"])

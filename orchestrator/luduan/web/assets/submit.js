@@ -73,11 +73,12 @@ function submitForm() {
   async function send(event) {
     event.preventDefault();
     const data = new FormData(form);
-    for (const name of ["question", "term"]) {
-      const lines = data.get(name)?.split(/\r?\n/) ?? [];
-      data.delete(name);
-      for (const line of lines.filter((text) => text.trim())) data.append(name, line);
-    }
+    const [questions, terms] = ["question", "term"].map((name) => data.get(name) ?? "");
+    data.delete("question");
+    data.delete("term");
+    for (const line of questions.split(/\r?\n/)) if (line.trim()) data.append("question", line);
+    // Sent as a list, what was pasted is read as any saved list is.
+    if (terms.trim()) data.append("terms", new Blob([terms]), "the terms");
     for (const [name, file] of chosen) data.append("files", file, name);
     start.disabled = true;
     try {
