@@ -1,20 +1,39 @@
-"""Every setting. Each is an option, a keyword of the Python API and a `LUDUAN_*` variable."""
+"""Every setting. Each is a `LUDUAN_*` variable and a keyword of the API, and most are options."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import ByteSize, Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    ByteSize,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from luduan.errors import UsageError
 from luduan.inputs.files import as_text
 from luduan_tools.contract import limits
 
-Size = Annotated[ByteSize, Field(gt=0)]
-
 TIMEOUT_WITH_A_MODEL = 300.0
+
+_NOT_OPTIONS = ("home", "token", "api_key", "index_days", "index_size", "salvage_fake_tools")
+
+
+def _whole_size(value: Any) -> Any:
+    """pydantic reads as far as it can, so it would take 1,5GB for one byte."""
+    if isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
+        raise ValueError("write a size as 500MB or 1.5GiB, with no comma")
+    return value
+
+
+Size = Annotated[ByteSize, Field(gt=0), BeforeValidator(_whole_size)]
 
 
 class Settings(BaseSettings):
@@ -52,7 +71,7 @@ class Settings(BaseSettings):
     max_expanded: Size = ByteSize(limits.MAX_EXPANDED)
 
     fresh: bool = False
-    index_days: float = Field(default=30.0, gt=0)
+    index_days: float = Field(default=30.0, gt=0, le=36_500)
     index_size: Size = ByteSize(256 << 20)
 
     model: str | None = None
@@ -61,18 +80,28 @@ class Settings(BaseSettings):
     context_tokens: int = Field(default=8192, ge=4096)
     salvage_fake_tools: bool = True
 
-    @field_validator("rules", "password", mode="before")
+    @field_validator("*", mode="before")
     @classmethod
-    def _listed(cls, value: Any, info: ValidationInfo) -> Any:
-        """A variable holds rule paths parted by colons, or passwords one to a line."""
-        if isinstance(value, str):
-            return value.split(os.pathsep) if info.field_name == "rules" else value.splitlines()
-        return [value] if isinstance(value, Path) else value
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        """A file of variables that was saved on Windows leaves a carriage return on each value."""
+        if not isinstance(value, str):
+            return [value] if info.field_name == "rules" and isinstance(value, Path) else value
+        value = value.removesuffix("\r")
+        match info.field_name:
+            case "password":
+                return value.splitlines()
+            case "rules":
+                return [path for path in value.split(os.pathsep) if path]
+            case "allow_host":
+                return value.replace(",", " ").split()
+            case "log" | "only":
+                return value.lower()
+        return value
 
-    @field_validator("allow_host", mode="before")
+    @field_validator("rules")
     @classmethod
-    def _names(cls, value: Any) -> Any:
-        return value.replace(",", " ").split() if isinstance(value, str) else value
+    def _expanded(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        return tuple(Path(os.path.expanduser(path)) for path in paths)
 
     @field_validator("home", "output")
     @classmethod
@@ -87,8 +116,17 @@ class Settings(BaseSettings):
         except ValidationError as error:
             fault = error.errors()[0]
             name = str(fault["loc"][0])
-            option = f"--{name.replace('_', '-')} (LUDUAN_{name.upper()})"
-            raise UsageError(f"{option}: {fault['msg']}") from None
+            if name not in cls.model_fields:
+                raise UsageError(f"There is no setting named `{name}`.") from None
+            told = f"LUDUAN_{name.upper()}"
+            if name not in _NOT_OPTIONS:
+                told = f"--{name.replace('_', '-')} ({told})"
+            cause = (
+                fault["msg"]
+                .removeprefix("Value error, ")
+                .replace("items after validation", "characters")
+            )
+            raise UsageError(f"{told}: {cause}") from None
         if given.get("base_url") and not chosen.model:
             raise UsageError("--base-url needs --model, the name of a model on that server.")
         return chosen

@@ -1,12 +1,14 @@
 """Checks of this machine: the sandbox, the tools, the rules and the data folder."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
+from difflib import get_close_matches
 
 from luduan.checkup import Diagnosis, Health
-from luduan.errors import UsageError
+from luduan.errors import UsageError, install_command
 from luduan.index.store import StoreError, open_store
 from luduan.inputs.files import as_text
 from luduan.jobs.rulesets import load_rules
@@ -18,6 +20,7 @@ from luduan_workers.sandbox.handles import SandboxError
 from luduan_workers.sandbox.outside import installed
 from luduan_workers.sandbox.supervisor import Sandbox
 
+_OTHER_VARIABLES = ("LUDUAN_CAPA_RULES", "LUDUAN_CAPA_SIGNATURES")  # the sandbox reads these
 _SECCOMP = "Install libseccomp (apt-get install libseccomp2), on a kernel with seccomp filters."
 _LANDLOCK = "Linux 5.13 or later, with landlock in its lsm= list, adds a second layer."
 
@@ -44,11 +47,20 @@ def check_tools(settings: Settings) -> Iterator[Diagnosis]:
 def check_outside(settings: Settings) -> Iterator[Diagnosis]:
     for name in sorted(OUTSIDE):
         if not (found := installed(name)):
-            yield Diagnosis(name, Health.UNUSED, f"optional; `pip install flare-{name}` adds it")
+            yield Diagnosis(name, Health.UNUSED, f"optional; {install_command(f'flare-{name}')}")
         elif shutil.which("bwrap"):
             yield Diagnosis(name, Health.GOOD, found)
         else:
             yield Diagnosis(name, Health.POOR, "it needs bubblewrap", "apt-get install bubblewrap")
+
+
+def check_variables(settings: Settings) -> Iterator[Diagnosis]:
+    """A misspelt variable is otherwise passed over in silence."""
+    known = [*(f"LUDUAN_{name.upper()}" for name in Settings.model_fields), *_OTHER_VARIABLES]
+    for name in sorted(os.environ):
+        if name.upper().startswith("LUDUAN_") and name.upper() not in known:
+            remedy = f"The nearest is {get_close_matches(name.upper(), known, cutoff=0)[0]}."
+            yield Diagnosis("variable", Health.POOR, f"{name} is no setting", remedy)
 
 
 def check_home(settings: Settings) -> Iterator[Diagnosis]:

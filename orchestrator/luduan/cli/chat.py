@@ -12,7 +12,7 @@ from luduan.report.escape import shortened, visible
 @settings(*MODEL, *ANALYSIS, *MONITORING, "no_sandbox")
 def chat(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="PATH...", help="Files or folders.")
+        list[str] | None, typer.Argument(metavar="PATH", help="Files or folders.")
     ] = None,
     resume: Annotated[
         str | None, typer.Option(metavar="ID", help="Go on with a conversation, or the `last`.")

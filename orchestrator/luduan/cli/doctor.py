@@ -17,6 +17,7 @@ def doctor(*, given: Given) -> None:
     chosen, broken = Settings.of(**given), False
     checks = (
         local.check_tools,
+        local.check_variables,
         local.check_home,
         local.check_outside,
         fleet.check_fleet,

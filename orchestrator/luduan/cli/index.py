@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Inspect or clear the no-match index.", no_args_is_help=True)
 
 Which = Annotated[
-    str | None, typer.Argument(metavar="[SAMPLE]", help="A SHA-256 or a file. [default: all]")
+    str | None, typer.Argument(metavar="SAMPLE", help="A SHA-256 or a file. [default: all]")
 ]
 
 
@@ -40,7 +40,7 @@ def show(sample: Which = None, json: Json = False, *, given: Given) -> None:
     entry = None
     with _opened(given) as store:
         for entry in inspect.entries(store, _digest(sample)):
-            terms = f" for {entry.terms:,} terms" if entry.terms else ""
+            terms = f" for {entry.terms:,} term{'s' * (entry.terms > 1)}" if entry.terms else ""
             words = f"{entry.tool} missed in {entry.scope}{terms}, in run {entry.run}"
             line = f"{entry.sample}  {words}; expires {entry.expires:%Y-%m-%d}"
             typer.echo(entry.model_dump_json() if json else visible(line))

@@ -15,7 +15,7 @@ from luduan.report.escape import visible
 F = TypeVar("F", bound=Callable[..., None])
 
 Given = dict[str, Any]  # the settings that were typed; `Settings.of` fills in the rest
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH", help="Files or folders.")]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON lines on standard output.")]
 
@@ -25,7 +25,7 @@ _SETTINGS: dict[str, tuple[Any, str | None, str]] = {
     "jobs": (int, "N", "Sandboxes at once. [default: one for each core]"),
     "rules": (list[Path], "PATH", "A YARA file or folder. Repeatable."),
     "password": (list[str], "TEXT", "For archives, after the usual ones. Repeatable; not stored."),
-    "redis": (str, "URL", "Use the workers and the index on this Redis."),
+    "redis": (str, "URL", "The Redis of a fleet, with its workers and index."),
     "store": (str, "URL", "A folder or s3://BUCKET that workers share, for large samples."),
     "only": (str, "light|heavy", "Take only these tools' tasks. [default: both]"),
     "cache_size": (str, "SIZE", "Samples and rules kept on disk. [default: 1GiB]"),
@@ -104,7 +104,8 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
     parameters = [*own, *map(_option, names)]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command()(run)
+    first_sentence = (function.__doc__ or "").partition(".")[0]
+    app.command(short_help=f"{first_sentence}.")(run)  # the default is cut to fit one line
 
 
 def _option(name: str) -> inspect.Parameter:

@@ -2,10 +2,12 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
+from typing import cast
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -31,6 +33,19 @@ STYLES = {
 }
 
 Row = tuple[Text, ...]
+
+
+class _Ragged(Table):
+    """A table without the padding at the end of each line, which a pager would wrap."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        rendered = cast(Iterable[Segment], super().__rich_console__(console, options))
+        for line in Segment.split_lines(rendered):
+            while line and not line[-1].text.strip():
+                line.pop()
+            yield from line[:-1]
+            yield from (last._replace(text=last.text.rstrip()) for last in line[-1:])
+            yield Segment.line()
 
 
 class TextReport(Watcher):
@@ -69,12 +84,14 @@ class TextReport(Watcher):
             yield Text("\nNot fully read:", "yellow")
             for cause, files in self._causes.most_common(SHOWN_CAUSES):
                 yield Text(f"{files:>7,}  {visible(cause)}")
+            if len(self._causes) > SHOWN_CAUSES:
+                yield Text(f"{'':9}and for other causes, which report.html lists", "dim")
         if not self._questions:
             yield Text()
         yield from map(Text, totals(summary))
 
     def _table(self, command: str) -> Table:
-        table = Table(box=None, pad_edge=False, header_style="bold")
+        table = _Ragged(box=None, pad_edge=False, header_style="bold")
         hunt = command == "hunt"
         for title in (
             ("Outcome", "File", "What") if hunt else ("Status", "Type", "File", "Why look")
@@ -118,9 +135,8 @@ def _row(line: ResultLine) -> Row:
     unmet = [unmet.reason for unmet in line.gap.reasons[:1]]
     if isinstance(line, HuntResult):
         first = {hit.term or hit.rule: hit for hit in reversed(line.hits)}
-        what = [*map(_describe, reversed(first.values())), *unmet] or [
-            f"nothing in the scope {line.scope}"
-        ]
+        where = "" if line.scope == "file" else f" in the scope {line.scope}"
+        what = [*map(_describe, reversed(first.values())), *unmet] or [f"nothing hit{where}"]
         return Text(line.outcome, STYLES[line.outcome]), Text(visible(line.path)), _listed(what)
     assert isinstance(line, TriageResult)
     reasons = list(line.attention.reasons) or unmet

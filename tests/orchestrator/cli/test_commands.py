@@ -36,6 +36,7 @@ def test_suspicious_files_lead_the_closing_table(luduan, tmp_path):
         for r in luduan("triage", write(tmp_path / "in", files)).stdout.splitlines()
         if "/in/" in r
     ]
+    assert all(row == row.rstrip() for row in rows)
     assert {"x-invoice.pdf", "y.bat"} == {row.split("/in/")[1].split()[0] for row in rows[:2]}
 
 
@@ -89,15 +90,15 @@ def test_the_index_can_be_counted_listed_and_purged(luduan, tmp_path):
     write(tmp_path, {"a": "hay"})
     name = luduan.run("hunt", "a", "--term", "needle").summary["run"]
     assert json.loads(luduan("index", "stats", "--json").stdout)["samples"] == 1
-    assert (
-        f"locate missed in file for 1 terms, in run {name}" in luduan("index", "show", "a").stdout
-    )
+    assert f"locate missed in file for 1 term, in run {name}" in luduan("index", "show", "a").stdout
     luduan("index", "purge")
     assert luduan.run("hunt", "a", "--term", "needle").summary["actions"]["index_hits"] == 0
 
 
 def test_doctor_names_what_is_wrong_and_how_to_mend_it(luduan, tmp_path):
-    assert "seccomp" in luduan("doctor").stdout
+    said = luduan("doctor", env={"LUDUAN_RULE": "x"}).stdout
+    assert "seccomp" in said
+    assert "The nearest is LUDUAN_RULES" in said
     write(tmp_path, {"bad.yar": "rule {"})
     said = luduan("doctor", "--rules", "bad.yar", status=1).stdout
     assert "bad.yar" in said

@@ -6,7 +6,7 @@ import re
 from importlib.util import find_spec
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from luduan.errors import LuduanError, UsageError
+from luduan.errors import LuduanError, UsageError, install_command
 from luduan.settings import Settings
 
 MASK = "***"
@@ -47,7 +47,8 @@ class Endpoint:
         self._secrets = re.compile("|".join(map(_pattern, filter(None, secrets))) or "(?!)")
 
         if not find_spec("openai"):
-            raise LuduanError("--model needs the model client. Install it: pip install openai")
+            command = install_command("openai")
+            raise LuduanError(f"--model needs the model client. Install it: {command}")
 
     def masked(self, text: str) -> str:
         return self._secrets.sub(MASK, text)

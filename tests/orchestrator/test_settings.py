@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import pytest
+
+from luduan import UsageError, hunt
+from luduan.settings import Settings
+from tests.support.files import write
+
+
+def test_variables_saved_on_windows_mean_the_same(monkeypatch):
+    saved = {"HOME": "/data", "STRICT": "true", "RULES": "a:~/b:", "LOG": "INFO", "PASSWORD": " p"}
+    for name, value in saved.items():
+        monkeypatch.setenv(f"LUDUAN_{name}", f"{value}\r")
+    chosen = Settings.of()
+    assert (chosen.home, chosen.strict, chosen.log) == (Path("/data"), True, "info")
+    assert (chosen.rules, chosen.passwords) == ((Path("a"), Path.home() / "b"), (" p",))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"max_size": "1,5GB"}, "^--max-size .*no comma"),
+        ({"token": "short"}, "^LUDUAN_TOKEN: .*16 characters"),
+        ({"job": 2}, "no setting named `job`"),
+    ],
+)
+def test_a_setting_that_could_be_misread_is_refused_by_name(given, message):
+    with pytest.raises(UsageError, match=message):
+        Settings.of(**given)
+
+
+def test_the_api_reads_a_saved_list_from_a_path(tmp_path):
+    write(tmp_path, {"sample": "a.example", "list": "C2: a[.]example\r\n".encode("utf-16")})
+    (result,) = hunt(tmp_path / "sample", tmp_path / "list", home=tmp_path)
+    assert [hit.term for hit in result.hits] == ["a.example"]
