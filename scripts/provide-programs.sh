@@ -3,7 +3,7 @@
 # Without root, the needed ones are unpacked into .local, and tests of the others skip.
 set -eu
 
-needed="redis-server:redis-server zip:zip"
+needed="redis-server:redis-server,redis-tools zip:zip"
 optional="7z:p7zip-full bwrap:bubblewrap gcc:gcc
     x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32 i686-w64-mingw32-gcc:gcc-mingw-w64-i686-win32
     aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu,libc6-dev-arm64-cross
@@ -17,7 +17,7 @@ missing() {
     done
 }
 
-if [ "$(id -u)" = 0 ]; then
+if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
     packages=$(missing $needed $optional)
     [ -n "$packages" ] || exit 0
     apt-get update -qq
@@ -27,14 +27,9 @@ fi
 
 packages=$(missing $needed)
 [ -n "$packages" ] || exit 0
+scripts/unpack-packages.sh $packages
 own=$PWD/.local
-mkdir -p "$own/apt/lists/partial" "$own/apt/cache/archives/partial" "$own/root" "$own/bin"
-apt="apt-get -qq -o Dir::State::Lists=$own/apt/lists -o Dir::Cache=$own/apt/cache -o Debug::NoLocking=1"
-$apt update
-$apt install -y --download-only --no-install-recommends $packages
-for package in "$own"/apt/cache/archives/*.deb; do
-    dpkg-deb -x "$package" "$own/root"
-done
+mkdir -p "$own/bin"
 libraries=$(find "$own/root" -name '*.so*' -printf '%h\n' | sort -u | paste -s -d :)
 for pair in $needed; do
     program=${pair%%:*}

@@ -67,10 +67,8 @@ class TextReport(Watcher):
         heapq.heappush(self._rows, (_rank(line), -next(self._order), line))
         if self._limit is not None and len(self._rows) > self._limit:
             heapq.heappop(self._rows)
-        for unmet in line.gap.reasons:
-            cause = shortened(unmet.reason, REASON_WIDTH)
-            told_by_member = unmet.requirement == "contents" and isinstance(line, TriageResult)
-            if not told_by_member and (cause in self._causes or len(self._causes) < COUNTED_CAUSES):
+        for cause in _causes(line):
+            if cause in self._causes or len(self._causes) < COUNTED_CAUSES:
                 self._causes[cause] += 1
 
     def render(self, summary: Summary) -> Iterator[RenderableType]:
@@ -121,6 +119,16 @@ def totals(summary: Summary) -> Iterator[str]:
         yield ", ".join(f"{name}: {number:,}" for name, number in sorted(summary.events.items()))
     if not summary.sandbox:
         yield "Tools ran without a sandbox."
+
+
+def _causes(line: ResultLine) -> list[str]:
+    """Each once, without what follows from it. In triage, a member's line tells its own."""
+    own = [
+        shortened(unmet.reason, REASON_WIDTH)
+        for unmet in line.gap.reasons
+        if unmet.requirement != "contents" or not isinstance(line, TriageResult)
+    ]
+    return [c for c in dict.fromkeys(own) if not any(c.startswith(f"{x}; ") for x in own)]
 
 
 def _rank(line: ResultLine) -> int:
