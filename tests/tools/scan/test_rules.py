@@ -113,7 +113,7 @@ def test_console_output_goes_nowhere(run_tool, folder):
 
 
 def test_an_include_that_the_bundle_does_not_hold_is_not_read(folder, tmp_path):
-    (tmp_path / "other.txt").write_text(rule("outside"))
+    (tmp_path / "other.bak").write_text(rule("outside"))
     rules = folder({"x.yar": f'include /* hidden */ "{tmp_path}/other.txt"\n' + rule("x")})
     with pytest.raises(ValueError, match=r"x\.yar, line 1"):
         prepare(rules.content)
