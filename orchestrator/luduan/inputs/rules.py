@@ -21,11 +21,11 @@ _SUFFIXES = (".yar", ".yara", ".rule", ".rules", ".yar.txt", ".yara.txt")  # Not
 _SET_ASIDE = (".bak", ".old", ".orig", ".off", ".disabled", ".swp", "~")
 _HEAD = 1 << 16
 _BEGINS_AS_RULES = re.compile(
-    r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:import|include)\s++"[^"\n]*+")*+
-    (?:(?:private|global)\s++)*+rule\s++\w++[\w\s:]*+\{""",
+    r"""(?>\s++|//[^\n]*+|/\*.*?\*/|(?:import|include)\s++"[^"\n]*+")*+
+    (?>(?:private|global)\s++)*+rule\s++\w++[\w\s:]*+\{""",
     re.DOTALL | re.VERBOSE,
 )
-_NO_BREAK_SPACE = re.compile(r'("(?:\\.|[^"\\\n])*+")|\xa0')  # outside a string
+_NO_BREAK_SPACE = re.compile(r'("(?>\\.|[^"\\\n])*+")|\xa0')  # outside a string
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SOURCE = re.compile(r"\b(?:rule\s+\w+|import\s+\"|include\s+\")")
 

@@ -22,17 +22,17 @@ _NEWLINE = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x19\ufffd]")
 _DOCUMENTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF")
 _NOT_AN_ENTRY = re.compile(r"#+(?:\s.*)?|sep=.|[,;\s]*")
-_QUOTED = re.compile(r'=?"((?:[^"]|"")*+)"')
+_QUOTED = re.compile(r'=?"((?>[^"]|"")*+)"')
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 
 _BULLET = re.compile(r"^(?:[-*•·o§\uf0a7\uf0b7]|\d{1,6}[.)])\t", re.MULTILINE)  # Word's
 # Most of a long list has no other reading, and is spared the search for one.
 _ORDINARY = re.compile(
-    r"""(?!0x)\w[\w/@-]*+(?:\\[\w/@-]++)*+                             # no dot
-    | [a-z0-9]++(?:[._@-][a-z0-9]++)++                                # a host in lower case
+    r"""(?!0x)\w[\w/@-]*+(?>\\[\w/@-]++)*+                             # no dot
+    | [a-z0-9]++(?>[._@-][a-z0-9]++)++                                # a host in lower case
     | https?://[a-z0-9.-]++(?:/[\w./?=&%-]*+)?                        # a URL on one
-    | (?:[A-Z]:|%\w+%|\w+)(?:\\\w[\w.-]*+){2,}+ | (?:/[\w.-]++){2,}+  # a path""",
+    | (?:[A-Z]:|%\w+%|\w+)(?>\\\w[\w.-]*+){2,}+ | (?>/[\w.-]++){2,}+  # a path""",
     re.ASCII | re.VERBOSE,
 )
 
