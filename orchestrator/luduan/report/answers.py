@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
-from luduan.case.records import Evidence, Lead, Status
+from luduan.case.records import Evidence, Lead
 from luduan.report.escape import shortened, visible
+from luduan.report.prominence import STYLES
 from luduan.runs.results import AskResult
 from luduan_tools.contract.findings import Basis, Location
 
@@ -15,7 +16,6 @@ SHOWN_LEADS = 6
 SHOWN_LINES = 12
 WIDTH = 300
 
-_STYLES = {Status.COMPLETE: "green", Status.PARTIAL: "yellow", Status.FAILED: "red"}
 _TOLD = ("hive", "algorithm", "access", "unit", "name", "class", "method", "host", "protocol")
 
 
@@ -54,7 +54,7 @@ def render(line: AskResult) -> Iterator[Text]:
     yield from _section("Understood as", [line.understood_as], "dim")
     if not line.answers:
         reasons = "; ".join(unmet.reason for unmet in line.gap.reasons)
-        yield from _section(line.status, [reasons], _STYLES[line.status])
+        yield from _section(line.status, [reasons], STYLES[line.status])
     for answer in line.answers[:SHOWN_ANSWERS]:
         yield Text.assemble(_label("Answer", "green"), (visible(answer), "bold"))
         backing = [e for e in line.cited if e.id in line.evidence]

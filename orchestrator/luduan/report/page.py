@@ -25,6 +25,7 @@ from pydantic_core import to_json
 from luduan.case.records import Observation
 from luduan.inputs.files import as_text
 from luduan.report.document import REPORT_ASSETS, Document
+from luduan.report.prominence import rank
 from luduan.runs.folder import JOURNAL, RECORDS, RunFolder
 from luduan.runs.journal import input_of
 from luduan.runs.lines import as_line, whole_lines
@@ -137,7 +138,7 @@ def _row(line: ResultLine) -> dict[str, Any] | None:
         return row | {"outcome": line.outcome, "score": score, "terms": terms, "rules": rules}
     row |= line.identity
     row["parent"] = line.parent
-    row["score"], row["reasons"] = line.attention.score, line.attention.reasons
+    row["score"], row["reasons"] = rank(line), line.attention.reasons
     row["rules"] = list(dict.fromkeys(match.rule for match in line.yara))
     row["indicators"] = [f"{i.kind} {i.value}" for i in line.indicators if not i.boilerplate]
     return row

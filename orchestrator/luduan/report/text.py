@@ -11,10 +11,10 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from luduan.case.records import Status
 from luduan.report import answers
 from luduan.report.escape import shortened, visible
-from luduan.runs.results import AskResult, Hit, HuntOutcome, HuntResult, ResultLine, TriageResult
+from luduan.report.prominence import STYLES, rank
+from luduan.runs.results import AskResult, Hit, HuntResult, ResultLine, TriageResult
 from luduan.runs.summary import State, Summary
 from luduan.runs.watch import Watcher
 
@@ -22,15 +22,6 @@ SHOWN_REASONS = 4
 SHOWN_CAUSES = 5
 COUNTED_CAUSES = 1000
 REASON_WIDTH = 200
-
-STYLES = {
-    Status.COMPLETE: "green",
-    Status.PARTIAL: "yellow",
-    Status.FAILED: "red",
-    HuntOutcome.FOUND: "bold magenta",
-    HuntOutcome.INCOMPLETE: "yellow",
-    HuntOutcome.NO_MATCH: "dim",
-}
 
 Row = tuple[Text, ...]
 
@@ -64,7 +55,7 @@ class TextReport(Watcher):
             self._questions.append(line)
             return
         self._lines += 1
-        heapq.heappush(self._rows, (_rank(line), -next(self._order), line))
+        heapq.heappush(self._rows, (rank(line), -next(self._order), line))
         if self._limit is not None and len(self._rows) > self._limit:
             heapq.heappop(self._rows)
         for cause in _causes(line):
@@ -129,14 +120,6 @@ def _causes(line: ResultLine) -> list[str]:
         if unmet.requirement != "contents" or not isinstance(line, TriageResult)
     ]
     return [c for c in dict.fromkeys(own) if not any(c.startswith(f"{x}; ") for x in own)]
-
-
-def _rank(line: ResultLine) -> int:
-    if isinstance(line, HuntResult):
-        distinct = len({hit.term or hit.rule for hit in line.hits})
-        return 1 + distinct if distinct else int(line.outcome is HuntOutcome.INCOMPLETE)
-    assert isinstance(line, TriageResult)
-    return line.attention.score + 10 * (line.status is Status.FAILED)
 
 
 def _row(line: ResultLine) -> Row:

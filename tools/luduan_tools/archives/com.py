@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
-OK, FALSE = 0, 1
+OK = 0
 NO_INTERFACE, ABORT, OUT_OF_MEMORY = (
     c_int32(n).value for n in (0x80004002, 0x80004004, 0x8007000E)
 )
