@@ -49,3 +49,10 @@ def test_an_analyst_drops_an_archive_watches_the_gap_filters_and_opens_evidence(
         evidence.locator("summary").click()
         expect(evidence.get_by_text(re.compile(r"^packet \d"))).to_be_visible()
         expect(evidence).to_contain_text("traffic.zip!login.pcap")
+
+        page.get_by_role("link", name="All runs").click()
+        page.get_by_label("Files", exact=True).set_input_files(picked("log", b"to a.example"))
+        page.get_by_label("Hunt").check()
+        page.get_by_label("Terms, one a line").fill("C2: a[.]example (since May)\nother")
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_text("a[.]example", exact=True).first).to_be_visible()
