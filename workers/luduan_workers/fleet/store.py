@@ -43,7 +43,7 @@ class SampleStore:
             self._files: Any
             self._files, self._root = url_to_fs(url, **(remote if scheme == "s3" else local))
         except ImportError:
-            raise SampleStoreError("An S3 store needs `pip install 'luduan[s3]'`.") from None
+            raise SampleStoreError("An S3 store needs s3fs. Install it: pip install s3fs") from None
 
     def put(self, session: str, blob: Blob) -> None:
         with _reached(), self._files.open(self._path(session, blob.sha256), "wb") as file:

@@ -11,6 +11,7 @@ import landlock
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
 _SECCOMP_MODE_FILTER = 2
+_SYS_CLOSE_RANGE = 436  # the same on x86-64 and ARM64
 
 # Memory, clocks, and the one descriptor that stays open. Any other call fails with EPERM.
 _ALLOWED = (
@@ -51,6 +52,7 @@ class Confinement:
         self._filter = ctypes.addressof(self._header)
         self._ruleset = _landlock_ruleset()
         self._ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
+        self._descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
     @property
     def layers(self) -> list[str]:
@@ -69,7 +71,9 @@ class Confinement:
     def seal(self, keep: int, memory: int) -> None:
         """Confine a restricted child for good, with only descriptor `keep` open."""
         os.closerange(3, keep)  # the first three are /dev/null
-        os.closerange(keep + 1, 2**31 - 1)
+        # A Python built without close_range, as conda's is, would try each number in turn.
+        if _libc.syscall(_SYS_CLOSE_RANGE, keep + 1, 2**31 - 1, 0):
+            os.closerange(keep + 1, self._descriptors)  # before Linux 5.9
         memory = memory if self._ceiling == resource.RLIM_INFINITY else min(memory, self._ceiling)
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
         _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, self._filter)
@@ -81,10 +85,11 @@ def _compile_filter() -> bytes:
     rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
     for name in _ALLOWED:
         rules.add_rule(pyseccomp.ALLOW, name)
-    with open(os.memfd_create("filter"), "w+b", buffering=0) as file:
-        rules.export_bpf(file)
-        file.seek(0)
-        return file.readall()
+    readable, writable = os.pipe()  # conda's Python has no memfd_create
+    with open(readable, "rb") as source:
+        with open(writable, "wb") as sink:
+            rules.export_bpf(sink)
+        return source.read()
 
 
 def _landlock_ruleset() -> landlock.Ruleset | None:

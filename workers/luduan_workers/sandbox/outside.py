@@ -7,6 +7,7 @@ import selectors
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -141,7 +142,7 @@ def confine(
         options += ["--ro-bind-try", outside, inside]
     # A shell sets the limits, since Python cannot do so safely between fork and exec in a thread.
     limits = f'ulimit -c 0; ulimit -v {MAX_MEMORY >> 10} 2>&-; exec "$@"'
-    with open(os.memfd_create("sample"), "w+b") as copy:
+    with tempfile.TemporaryFile() as copy:
         copy.writelines(sample.chunks())
         copy.seek(0)
         options += ["--ro-bind-data", str(copy.fileno()), SAMPLE, "--remount-ro", "/"]

@@ -125,7 +125,7 @@ def main(connection: str, mode: str) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a forked child has no threads, and may start none
     try:
         confinement = Confinement() if mode == "confined" else None
-    except (OSError, RuntimeError) as error:
+    except Exception as error:  # nothing else could tell the user why
         wire.send(Tag.ERROR, str(error).encode())
         return
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # slots' zygotes are reaped unasked
