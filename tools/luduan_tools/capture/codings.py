@@ -23,7 +23,7 @@ MAX_CODINGS = 5
 _MAX_SERIES = 100_000
 _PADDING = re.compile(rb"[\0\r\n]*+")
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]{0,4096}|\r)?\n")
-_TRAILER = re.compile(rb"(?:[\w-]+:[^\n]*\n)*+(?:\r?\n)?")
+_TRAILER = re.compile(rb"(?>[\w-]+:[^\n]*\n)*+(?:\r?\n)?")
 
 
 def chunks(content: Wire, at: int, limit: int) -> Iterator[tuple[int, int]]:

@@ -13,7 +13,7 @@ from luduan_tools.capture.record import Record, text
 MAX_TEXT = 16 << 20  # of a body whose escapes are undone and whose fields are listed
 
 _LAYERS = 3  # of escapes within escapes
-_ESCAPES = re.compile(rb'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
+_ESCAPES = re.compile(rb'(?>\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 _ESCAPED = re.compile(rb"[%+\\]")
 _PAIR = re.compile(rb"[^&]+")
 JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,64}[\[{]")

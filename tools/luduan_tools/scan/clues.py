@@ -52,19 +52,19 @@ _REACH = 300  # characters on each side of a clue; beyond them, only the last wo
 _UTF8 = rb"[\xc3-\xdf][\x80-\xbf]|[\xe1-\xec\xef][\x80-\xbf]{2}"
 _UTF8_BACKWARDS = rb"[\x80-\xbf][\xc3-\xdf]|[\x80-\xbf]{2}[\xe1-\xec\xef]"
 _FORWARDS = (
-    re.compile(rb"(?:[\t -~]++|%b)*+" % _UTF8),
-    re.compile(rb"(?:[\t -~]\0)*+"),
+    re.compile(rb"(?>[\t -~]++|%b)*+" % _UTF8),
+    re.compile(rb"(?>[\t -~]\0)*+"),
 )
 _REST_OF_WORD = (re.compile(rb"[!#-&(-~]{0,8192}"), re.compile(rb"(?:[!#-&(-~]\0){0,8192}"))
 _BACKWARDS = (
-    re.compile(rb"(?:[\t -~]++|%b)*+" % _UTF8_BACKWARDS),
-    re.compile(rb"(?:\0[\t -~])*+"),
+    re.compile(rb"(?>[\t -~]++|%b)*+" % _UTF8_BACKWARDS),
+    re.compile(rb"(?>\0[\t -~])*+"),
 )
 # Nearly any two bytes are a CJK character, so other scripts count only if a terminator follows.
 # Between two .NET strings stand a flag, 0 or 1, and a length, which must not be read as one.
 _WIDE_LETTER = rb"[\xc0-\xff]\0|[\x02-\xff][\x04\x30\x4e-\x9f]|\0\x4e(?![ -~]\0)"
 _WIDE_TAIL = re.compile(
-    rb"(?:%b)(?:[ -~]\0|%b){0,300}+(?=[\0\r\n]\0|\x01|\Z)" % ((_WIDE_LETTER,) * 2)
+    rb"(?:%b)(?>[ -~]\0|%b){0,300}+(?=[\0\r\n]\0|\x01|\Z)" % ((_WIDE_LETTER,) * 2)
 )
 _LONGEST_STRETCH = 1 << 20
 

@@ -15,10 +15,10 @@ from luduan_tools.scan.sniff import sniff
 _DIGIT = rb"[A-Za-z0-9+/_-]"
 _RUNS = (
     # Lines of a wrapped run have one of the usual widths.
-    re.compile(rb"(?:%b{64}(?:%b{12})?+\r?\n(?=%b))++%b++={0,2}|%b{10,}+={0,2}" % ((_DIGIT,) * 5)),
-    re.compile(rb"(?:%b\0){10,}+(?:=\0){0,2}" % _DIGIT),
+    re.compile(rb"(?>%b{64}(?>%b{12})?+\r?\n(?=%b))++%b++={0,2}|%b{10,}+={0,2}" % ((_DIGIT,) * 5)),
+    re.compile(rb"(?>%b\0){10,}+(?:=\0){0,2}" % _DIGIT),
 )
-_HEX = re.compile(rb"(?:[0-9a-f]{2})++|(?:[0-9A-F]{2})++")
+_HEX = re.compile(rb"(?>[0-9a-f]{2})++|(?>[0-9A-F]{2})++")
 _WORDLIKE = re.compile(r"[\w ./:\\\r\n\"=,-]+")
 _STANDARD = bytes.maketrans(b"-_=", b"+/A")
 _GOOD_START = re.compile(  # text, gzip or zlib

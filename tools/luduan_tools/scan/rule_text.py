@@ -11,7 +11,7 @@ PATH_EXTERNALS = ("filename", "filepath", "extension")
 _TOKEN = re.compile(
     r"""include[ \t]+"(?P<include>[^"\n]*)"
     | //[^\n]* | /\*(?s:.*?)(?:\*/|\Z)
-    | "(?:[^"\\\n]|\\.)*+" | /(?:[^/\\\n]|\\.)++/""",
+    | "(?>[^"\\\n]|\\.)*+" | /(?>[^/\\\n]|\\.)++/""",
     re.VERBOSE,
 )
 _RULE = re.compile(r"\brule\s+(\w+)")

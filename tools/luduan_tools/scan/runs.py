@@ -51,7 +51,7 @@ _UTF8 = (
     rb"[\xc2-\xc5\xce-\xd1\xd7-\xd9][\x80-\xbf]|(?:\xe0[\xa4-\xb9]|[\xe1-\xec\xef][\x80-\xbf]"
     rb"|\xed[\x80-\x9f]|\xf0[\x9f-\xaa][\x80-\xbf])[\x80-\xbf]"
 )
-_GBK_RUN = re.compile(rb"(?:[\t -~]++|[\x81-\xfe][@-~\x80-\xfe])++(?![^\0\r\n])")
+_GBK_RUN = re.compile(rb"(?>[\t -~]++|[\x81-\xfe][@-~\x80-\xfe])++(?![^\0\r\n])")
 # For each byte: C starts a common character, T can end one, and NUL is no part of a string.
 _GBK_CLASSES = bytes(
     ord("C" if 0xB0 <= b <= 0xD7 or b in (0xA1, 0xA3) else "T" if b > 0xA0 else "x")
@@ -73,7 +73,7 @@ def narrow(data: bytes, shortest: int, utf8: bool) -> Iterator[Run]:
             yield Run(found.start(), len(found[0]), "ascii", found[0].decode())
         return
     ahead = rb"(?=[\t -~\x80-\xf0]{%d})" % shortest
-    for found in re.finditer(rb"%b(?:[\t -~]++|%b)++" % (ahead, _UTF8), data):
+    for found in re.finditer(rb"%b(?>[\t -~]++|%b)++" % (ahead, _UTF8), data):
         if width(text := found[0].decode()) >= shortest:
             yield Run(found.start(), len(found[0]), "ascii" if text.isascii() else "utf-8", text)
 
