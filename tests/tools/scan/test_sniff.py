@@ -104,8 +104,8 @@ def test_no_mark_is_hidden_by_another():
 
 
 def test_every_mark_names_a_format():
-    named = {kind for kind, *_ in (*signatures.PATTERNS, *signatures.AT_OFFSET)}
-    assert named | signatures.PREFIXES.keys() | signatures.INSIDE.keys() <= FORMATS.keys()
+    named = {kind for kind, *_ in (*signatures.PATTERNS, *signatures.AT_OFFSET, *signatures.INSIDE)}
+    assert named | signatures.PREFIXES.keys() <= FORMATS.keys()
 
 
 def test_chance_does_not_make_a_container():

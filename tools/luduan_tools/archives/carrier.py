@@ -1,30 +1,59 @@
-"""Cuts out the archives and streams that lie behind a picture, a script or other plain bytes."""
+"""Cuts out the archives, streams and encoded files that lie within plain bytes."""
 
-import heapq
+import binascii
+import re
 from collections.abc import Iterator
-from itertools import repeat
 
 from luduan_tools.archives.allowance import Allowance
 from luduan_tools.archives.compressed import CODECS, expand_all
-from luduan_tools.archives.signatures import INSIDE
-from luduan_tools.archives.streams import Fault
+from luduan_tools.archives.inside import places
+from luduan_tools.archives.streams import Expanded, Fault
 from luduan_tools.archives.unpack import Params
 from luduan_tools.contract.findings import Item, Member
-from luduan_tools.scan.sniff import inside
+
+# A line of base64, and its end in text or in a JSON string. A MIME boundary starts with `--`.
+_BASE64_LINE = re.compile(rb"([\w+/-]++)((?:[ \t]*\r?\n[ \t]*|(?:\\r)?\\n)(?!--))?")
+_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_NEXT_PART = re.compile(rb"\n--\S|\nFrom |\Z")
 
 
 def members(data: bytes, params: Params) -> Iterator[Item]:
     allowance = Allowance(params)
     done = 0
-    for at, kind in heapq.merge(*(zip(inside(data, kind), repeat(kind)) for kind in INSIDE)):
+    for at, kind, mark_end in places(data):
         if at < done:
             continue
-        name = f"({kind} at offset {at})"
-        if kind not in CODECS:  # its own opener finds where it ends, and passes on the rest
-            yield Member(name, data[at:])
+        if kind in CODECS:
+            read = expand_all(CODECS[kind], memoryview(data)[at:], allowance.room)
+        elif kind.endswith("base64"):
+            kind, at = "base64", at if kind == "base64" else mark_end
+            read = _base64(data, at)
+        elif kind == "quoted-printable":
+            read = _quoted(data, at := mark_end)
+        else:  # its own opener finds where it ends, and passes on the rest
+            yield Member(f"({kind} at offset {at})", data[at:])
             return
-        read = expand_all(CODECS[kind], memoryview(data)[at:], allowance.room)
-        yield from allowance.report(name, read)
+        if len(read.content) > allowance.room:
+            read = read._replace(fault=Fault.TOO_LARGE)
+        yield from allowance.report(f"({kind} at offset {at})", read)
         if read.fault is Fault.TOO_LARGE:  # its end, and so the start of the next, is unknown
             return
         done = at if read.fault else at + read.used
+
+
+def _base64(data: bytes, at: int) -> Expanded:
+    digits, end, width = bytearray(), at, 0
+    while line := _BASE64_LINE.match(data, end):
+        digits += line[1]
+        end = line.end()
+        if not line[2] or len(line[1]) < width:  # the last line is the short one
+            break
+        width = len(line[1])
+    whole = digits[:-1] if len(digits) % 4 == 1 else digits
+    return Expanded(binascii.a2b_base64(whole.translate(_URL_SAFE) + b"=="), end - at)
+
+
+def _quoted(data: bytes, at: int) -> Expanded:
+    end = _NEXT_PART.search(data, at)
+    assert end
+    return Expanded(binascii.a2b_qp(data[at : end.start()]), end.start() - at)

@@ -42,7 +42,8 @@ PREFIXES: dict[str, tuple[bytes, ...]] = {
         b"SIT!\0", b"StuffIt (c)", b"KWAJ\x88\xf0", b"ISc(", b"ANDROID BACKUP\n", b"LRZI", b"bvx2",
         b"\xff\x06\0\0sNaPpY", b"pbzx", b"RE~^", b"UHA\6", b"PYZ\0", b"MAM\4", b"UnityFS\0",
         b"\xca\xfe\xd0\x0d", b"\xce\xb2\xcf\x81", b"zlb\x1a", b"idska32\x1a", b"ActiveMime\0",
-        b"\x37\xe4\x53\x96\xc9\xdb\xd6\x07", b"begin 644 ", b"begin 664 ", b"begin 755 ",
+        b"\x37\xe4\x53\x96\xc9\xdb\xd6\x07", b"PAR1\x15", b"Obj\1", b"PACK\0\0\0\2",
+        b"LPKSHHRH", b"HIBR\x09\0", b"HIBR\0\0", b"hibr\0\0",
     ),
     "other_capture": (b"snoop\0\0\0", b"GMBU\0", b"XCP\0", b"btsnoop\0"),
     "encrypted": (
@@ -71,6 +72,7 @@ PATTERNS = (
     ("cpio", rb"(?:\xc7\x71.{18}[^\0]\0|\x71\xc7.{18}\0[^\0])....[ -~]+\0"),
     ("lzh", rb"..-l[hz][0-9ds]-.{13}[\0-\x03]"),
     ("arj", rb"\x60\xea.[\0-\x0a][\x1e-\x40].....\x02"),
+    ("archive", rb"begin(?:-base64)? [0-7]{3} "),  # uuencode
     ("ace", rb".{7}\*\*ACE\*\*"),
     ("squashfs", rb"(?:hsqs|sqsh|shsq|qshs).{24}(?:[\x01-\x04]\0|\0[\x01-\x04])"),
     ("macho", rb"\xca\xfe\xba[\xbe\xbf]\0\0\0[\x01-\x1f]"),  # in a Java class, 45 or more
@@ -93,6 +95,8 @@ AT_OFFSET = (
     ("iso", 0x8001, b"BEA01"),
     ("dmg", -512, b"koly\0\0\0\4"),
     ("disk", -512, b"conectix"),
+    ("archive", 4, b"\xef\xcd\xab\x89"),  # ESE and LevelDB, which compress their records
+    ("archive", -8, b"\x57\xfb\x80\x8b\x24\x75\x47\xdb"),
 )
 
 # Disks and file systems, whose marks are weak enough to be tried last.
@@ -105,16 +109,41 @@ DISKS = (
     rb"\x85\x19[\x01\x03][\xe0\x20]..\0\0|\x19\x85[\xe0\x20][\x01\x03]\0\0",  # JFFS2
 )
 
-# Containers that are looked for at any offset of a file of no other type. Each mark starts with a
-# literal, which keeps the search quick, and holds a byte below 9, which text does not.
-INSIDE = {
-    "7z": rb"7z\xbc\xaf\x27\x1c\0[\x02-\x04]",
-    "rar": rb"Rar!\x1a\x07(?:\0..\x73|\x01\0.....?[\x01\x04])",
-    "cab": rb"MSCF\0\0\0\0.{16}\x03\x01",
-    "xz": rb"\xfd7zXZ\0\0[\0\x01\x04\x0a]",
-    "bzip2": rb"BZh[1-9]1AY&SY....[\0-\x06]",
-    "gzip": rb"\x1f\x8b\x08[\0-\x1f]....[\0\x02\x04][\0-\x0d\x13\xff]",
-}
+# Containers that are looked for at any offset of a file of no other type: the type, the literal
+# with which its mark starts, and a regular expression for the rest.
+INSIDE = (
+    ("7z", b"7z\xbc\xaf\x27\x1c\0", rb"[\x02-\x04]"),
+    ("rar", b"Rar!\x1a\x07", rb"(?:\0..\x73|\x01\0.....?[\x01\x04])"),
+    ("cab", b"MSCF\0\0\0\0", rb".{16}\x03\x01"),
+    ("xz", b"\xfd7zXZ\0\0", rb"[\0\x01\x04\x0a]"),
+    *(("bzip2", b"BZh%d1AY&SY" % level, rb"....[\0-\x06]") for level in range(1, 10)),
+    ("gzip", b"\x1f\x8b\x08", rb"[\0-\x1f]....[\0\x02\x04][\0-\x0d\x13\xff]"),
+    # A frame's header in each of its lengths, then that of a block: RFC 8878, 3.1.1
+    ("zstd", b"\x28\xb5\x2f\xfd", rb"(?:[\0\x04\x20\x24].|[\x60\x64]..|[\x40\x44]...|[\xa0\xa4]...."
+                                  rb"|[\x80\x84].....)(?!\0\0)..[\0-\x10]"),
+    ("lz4", b"\x04\x22\x4d\x18", rb"[\x40-\x7d][\x40\x50\x60\x70]"),
+    ("squashfs", b"hsqs", rb".{16}[\x01-\x06]\0[\x0c-\x14]\0....\x04\0\0\0"),
+    ("pdf", b"%PDF-", rb"[12]\.\d.{0,64}?[\r\n]\d+ 0 obj"),
+    ("archive", b"begin ", rb"[0-7]{3} [^\n]{1,255}\nM[ -`]{60}\r?\n"),  # uuencode
+)
+
+# The same for what text holds in encoded form: a file that needs a reader, by the first digits
+# of its base64; and the body of a MIME part, as in a bounce or a saved SMTP session.
+_FILES_IN_BASE64 = (
+    *(b"UEsDB", b"N3q8ryc", b"UmFyIRoH", b"TVNDRgAAAA"),  # zip, 7z, RAR, CAB
+    *(b"H4sIA", b"H4sIC", b"/Td6WFo"),  # gzip, xz
+    *(b"TVqQAAMA", b"TVpQAAIA", b"TVp4AAEA", b"f0VMRg"),  # PE, ELF
+    *(b"0M8R4KGx", b"QWN0aXZlTWltZQ", b"JVBERi0", b"TAAAAAEUAg"),  # OLE, macros, PDF, LNK
+)
+_TO_THE_BODY = rb"[ \t]*\r?\n(?:[^\r\n]{1,998}\r?\n){0,20}\r?\n"
+ENCODED = (
+    *(("base64", head, rb"(?<![A-Za-z0-9+/].{%d})[\w+/-]{48}" % len(head))
+      for head in _FILES_IN_BASE64),
+    *(("mime base64", b"ncoding: " + name, _TO_THE_BODY + rb"(?=[A-Za-z0-9+/]{16})")
+      for name in (b"base64", b"Base64", b"BASE64")),
+    *(("quoted-printable", b"ncoding: " + name, _TO_THE_BODY)
+      for name in (b"quoted-printable", b"Quoted-Printable", b"QUOTED-PRINTABLE")),
+)
 
 # The class of an OLE file's root, less its first byte, when it is an installer, patch or transform.
 INSTALLER_CLASS = b"\x10\x0c\0\0\0\0\0\xc0\0\0\0\0\0\0\x46"

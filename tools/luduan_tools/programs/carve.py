@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from luduan_tools.archives.signatures import INSIDE
+from luduan_tools.archives import inside
 from luduan_tools.archives.streams import Fault, inflate
 from luduan_tools.archives.zip_layout import LOCAL_HEADER
 from luduan_tools.contract.findings import Member, Unread
 from luduan_tools.formats import FORMATS
 from luduan_tools.programs.extents import DOS_HEADER, GZIP, ZLIB, file_end, likely_marks, places
 from luduan_tools.programs.mapped import Mapped, Section, Span
-from luduan_tools.scan.sniff import inside, sniff
+from luduan_tools.scan.sniff import sniff
 
 # What `sniff` knows only at the start of a file.
 _LOOSE = (
@@ -145,7 +146,7 @@ def _needs_reader(blob: bytes) -> bool:
 
 
 def _first_archive(blob: bytes) -> int:
-    found = [place for kind in INSIDE if (place := next(inside(blob, kind), 0))]
+    found = [place.at for place in islice(inside.places(blob), 1)]
     if header := LOCAL_HEADER.search(blob):
         found.append(header.start())
     return min(found, default=0)

@@ -1,9 +1,9 @@
 """Tells a file's type from its content. `formats.py` lists the types."""
 
 import re
-from collections.abc import Iterator
 
 from luduan_tools.archives import signatures
+from luduan_tools.archives.inside import places
 from luduan_tools.archives.streams import Fault, inflate
 from luduan_tools.archives.zip_layout import LOCAL_HEADER, content_start, read_layout
 from luduan_tools.contract.limits import MAX_MEMBERS
@@ -19,7 +19,6 @@ for _kind, _marks in signatures.PREFIXES.items():
         _PREFIXES.setdefault(_mark[:2], []).append((_mark, _kind))
 _PATTERNS = re.compile(b"|".join(b"(%b)" % mark for _, mark in signatures.PATTERNS), re.DOTALL)
 _DISKS = re.compile(b"|".join(signatures.DISKS), re.DOTALL)
-_INSIDE = {kind: re.compile(mark, re.DOTALL) for kind, mark in signatures.INSIDE.items()}
 _LZMA = re.compile(rb"[\0-\xe0]\0[\0-\xff]..(?:\xff{8}|....\0\0\0\0)\0", re.DOTALL)
 _HEADERS = re.compile(rb"(From [^\n]*\n)?((?>[!-9;-~]+:[^\n]*\n(?>[ \t][^\n]*\n)*+)++)")
 _HEADER_NAME = re.compile(rb"^([!-9;-~]+):", re.MULTILINE)
@@ -42,17 +41,6 @@ def sniff(data: bytes) -> str:
     if kind and not FORMATS[kind].plain:
         return kind
     return _hidden(data, kind) or kind or ("text" if _is_text(data[:_HEAD]) else "data")
-
-
-def inside(data: bytes, kind: str) -> Iterator[int]:
-    """The offsets at which a container of this kind begins."""
-    for found in _INSIDE[kind].finditer(data):
-        if kind != "gzip" or _inflates(data, found.start()):
-            yield found.start()
-
-
-def _inflates(data: bytes, at: int) -> bool:
-    return inflate(data[at : at + _HEAD], _HEAD, "gzip").fault is not Fault.DAMAGED
 
 
 def _number(data: bytes, offset: int, size: int = 4) -> int:
@@ -113,11 +101,9 @@ def _hidden(data: bytes, plain: str | None) -> str | None:
         return "disk"
     if b"%PDF-1." in data[:1024] and b"endobj" in data:  # readers allow a preamble
         return "pdf"
-    if not any(control in data for control in range(9)):  # far quicker than the searches below
-        return None
-    if LOCAL_HEADER.search(data):
+    if b"\3" in data and LOCAL_HEADER.search(data):  # the first test spares text the second
         return _zip(data)
-    return "carrier" if any(next(inside(data, kind), 0) for kind in _INSIDE) else None
+    return "carrier" if any(places(data)) else None
 
 
 def _is_zlib(data: bytes) -> bool:
