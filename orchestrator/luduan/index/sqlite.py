@@ -73,6 +73,8 @@ class SqliteStore:
         try:
             if self._database is None:
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if not self._path.exists():
+                    self._path.touch(0o600)  # it holds the terms that were hunted
                 database = sqlite3.connect(self._path, timeout=5)
                 database.executescript(_SCHEMA)
                 self._database = database

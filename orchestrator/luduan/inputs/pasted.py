@@ -44,7 +44,7 @@ _HOST = r"(?:[\w-]+\.)+(?:[a-z]{2,}|xn--[\w-]+)|(?:[A-Z0-9-]+\.)+[A-Z]{2,}|\d+(?
 _ADDRESS = re.compile(
     rf"(?P<before>[a-zA-Z]{{2,}}://|[\w.+-]+@)?(?P<host>{_HOST})(?P<port>:\d+)?(?P<path>[/?].*)?"
 )
-_DIGEST = re.compile(r"(?:0x)?([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64})")
+_DIGEST = re.compile(r"(?:0x)?([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|(?:[0-9a-fA-F]{64}){1,2})")
 _THIS_MACHINE = ("127.", "0.0.0.0")  # as a hosts file has before each name
 
 

@@ -91,6 +91,7 @@ def test_the_index_can_be_counted_listed_and_purged(luduan, tmp_path):
     name = luduan.run("hunt", "a", "--term", "needle").summary["run"]
     assert json.loads(luduan("index", "stats", "--json").stdout)["samples"] == 1
     assert f"locate missed in file for 1 term, in run {name}" in luduan("index", "show", "a").stdout
+    assert not any(file.stat().st_mode & 0o077 for file in luduan.home.glob("index*"))
     luduan("index", "purge")
     assert luduan.run("hunt", "a", "--term", "needle").summary["actions"]["index_hits"] == 0
 

@@ -68,7 +68,7 @@ def test_a_regex_can_name_bytes(run_tool):
     assert [(f.where.offset, f.where.length) for f in ran.findings] == [(2, 4)]
 
 
-@pytest.mark.parametrize("name", ["md5", "sha1", "sha256"])
+@pytest.mark.parametrize("name", ["md5", "sha1", "sha256", "sha512"])
 def test_the_hash_of_the_file_is_a_hit(run_tool, name):
     digest = hashlib.new(name, b"sample").hexdigest().upper()
     assert places(run_tool("locate", b"sample", terms=[digest])) == [(digest, 0, name)]

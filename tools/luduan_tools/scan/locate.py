@@ -15,7 +15,7 @@ from luduan_tools.scan.queries import parse_hex, parse_regex
 from luduan_tools.scan.regexes import Regexes
 from luduan_tools.scan.scopes import Joined, Scope, resolve
 
-_DIGESTS = {32: "md5", 40: "sha1", 64: "sha256"}  # by their length in hex
+_DIGESTS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}  # by their length in hex
 _HEX = re.compile("[0-9a-fA-F]+")
 
 
