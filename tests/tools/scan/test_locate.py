@@ -45,8 +45,8 @@ def test_an_emoji_is_found_as_dalvik_stores_it(run_tool):
 
 
 def test_case_is_ignored_only_on_request_and_in_any_script(run_tool):
-    data = "EviL.Com ПаРоЛь ".encode() + "MuTeX".encode("utf-16le")
-    terms = ["evil.com", "mutex", "пароль"]
+    data = "EviL.Exe ПаРоЛь ".encode() + "MuTeX".encode("utf-16le")
+    terms = ["evil.exe", "mutex", "пароль"]
     assert run_tool("locate", data, terms=terms).values("term") == []
     assert run_tool("locate", data, terms=terms, ignore_case=True).values("term") == terms
 
@@ -146,3 +146,11 @@ def test_a_bad_query_is_refused_with_its_cause(run_tool, queries, cause):
 
 def test_a_search_for_nothing_is_not_a_miss(run_tool):
     assert not run_tool("locate", b"data").conclusive
+
+
+@pytest.mark.parametrize("others", [0, 7000, 13_000])
+def test_a_host_is_found_in_any_case_and_a_file_name_only_in_its_own(run_tool, others):
+    data = b"Bad-Site.COM\0" + "GATE.EXAMPLE.ORG".encode("utf-16le") + b"\0\0KERNEL32.dll"
+    hosts = ["bad-site.com", "gate.example.org"]
+    terms = [*hosts, "kernel32.dll", *(f"w{n}x" for n in range(others))]
+    assert run_tool("locate", data, terms=terms).values("term") == hosts

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 
 from luduan_tools.scan.hits import Hits, Query
+from luduan_tools.scan.hosts import LAST_LABELS
 from luduan_tools.scan.queries import parse_hex
 from luduan_tools.scan.scopes import Joined
 from luduan_tools.scan.sieve import MOST_FOR_HYPERSCAN, Sieve
@@ -17,6 +18,7 @@ _LONGEST_ANCHOR = 160
 # ASCII text in UTF-16 is the same in both byte orders, but for a NUL before or after it.
 _WIDE = "utf-16"
 _WIDE_TEXT = re.compile(rb"(?:\0[^\0]){0,2000}")
+_HOST = re.compile(r"(?:[a-z]+://|[\w.+-]+@)?(?:[a-z0-9_-]+\.)+([a-z0-9-]+)(?::\d+)?/?", re.ASCII)
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 # An encoding (None for hex), and the bytes to find or a pattern for them.
@@ -25,7 +27,7 @@ Needle = tuple[str | None, bytes | re.Pattern[bytes]]
 
 class Literals:
     def __init__(self, terms: Collection[str], hexes: Collection[str], ignore_case: bool) -> None:
-        self._fold = ignore_case
+        self._caseless = frozenset(terms if ignore_case else filter(_is_host, terms))
         # A long list is sifted without NULs, so that one anchor serves UTF-8 and UTF-16 alike.
         self._squeeze = 2 * len(terms) + len(hexes) > MOST_FOR_HYPERSCAN
         self._queries: dict[bytes, list[Query]] = {}
@@ -38,14 +40,17 @@ class Literals:
             pairs = parse_hex(text)
             self._add(_anchor(pairs), Query("hex", text))
             self._longest = max(self._longest, len(pairs))
-        self._sieve = Sieve([anchor for anchor in self._queries if anchor])
+        self._sieve = Sieve([anchor for anchor in self._queries if anchor], bool(self._caseless))
 
     def _add(self, raw: bytes, query: Query) -> None:
-        self._queries.setdefault(self._sifted(raw[-_LONGEST_ANCHOR:]), []).append(query)
+        anchor = self._sifted(raw[-_LONGEST_ANCHOR:])
+        self._queries.setdefault(anchor.lower() if self._caseless else anchor, []).append(query)
 
     def _sifted(self, raw: bytes) -> bytes:
-        raw = raw.translate(None, b"\0") if self._squeeze else raw
-        return raw.lower() if self._fold else raw
+        return raw.translate(None, b"\0") if self._squeeze else raw
+
+    def _folds(self, query: Query) -> bool:
+        return query.kind == "term" and query.text in self._caseless
 
     def search(self, scope: Joined, hits: Hits) -> None:
         sieve, step = self._sieve, max(_WINDOW, 4 * self._longest)
@@ -58,10 +63,11 @@ class Literals:
                     suspects += wanted
                 else:
                     spent.add(anchor)
-            folded = raw.lower() if self._fold and suspects else raw
+            folded = raw.lower() if self._caseless and suspects else raw
             for query in dict.fromkeys(suspects):
+                window = folded if self._folds(query) else raw
                 for encoding, sought in self._needles(query):
-                    for start, end in _occurrences(sought, folded if encoding else raw, step):
+                    for start, end in _occurrences(sought, window, step):
                         if not hits.wants(query):
                             break
                         self._record(scope, hits, query, encoding, base + start, end - start)
@@ -72,7 +78,7 @@ class Literals:
         if query.kind == "hex":
             return [(None, _hex_pattern(query.text))]
         forms = _spellings(query.text).items()
-        return [(encoding, raw.lower() if self._fold else raw) for raw, encoding in forms]
+        return [(encoding, raw.lower() if self._folds(query) else raw) for raw, encoding in forms]
 
     def _record(
         self, scope: Joined, hits: Hits, query: Query, encoding: str | None, at: int, length: int
@@ -84,12 +90,18 @@ class Literals:
             if not (encoding := _byte_order(region.content, inside, inside + length)):
                 return
             at, length = at - (encoding == "utf-16be"), length + 1
-        elif self._fold and encoding in ("utf-16le", "utf-16be", "gbk"):
+        elif self._folds(query) and encoding in ("utf-16le", "utf-16be", "gbk"):
             # Folding also changed bytes that are halves of other characters.
             found = scope.content[at : at + length].decode(encoding, "replace")
             if found.lower() != query.text.lower():
                 return
         hits.add(query, scope.place(at, length, encoding))
+
+
+def _is_host(term: str) -> bool:
+    """A host's name has no case, alone or in an address with no path."""
+    found = _HOST.fullmatch(term)
+    return found is not None and found[1] in LAST_LABELS
 
 
 def _spellings(term: str) -> dict[bytes, str]:

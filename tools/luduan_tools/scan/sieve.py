@@ -12,8 +12,9 @@ _MATCHES_PER_PATTERN_BUILT = 100  # reporting this many costs about as much as b
 
 
 class Sieve:
-    def __init__(self, patterns: Sequence[bytes]) -> None:
-        self.patterns = patterns
+    def __init__(self, patterns: Sequence[bytes], caseless: bool = False) -> None:
+        """With `caseless`, the patterns are in lower case and are found in any."""
+        self.patterns, self._caseless = patterns, caseless
         self._surplus = 0
         self._database: hyperscan.Database | None = None
         if len(patterns) > MOST_FOR_HYPERSCAN:
@@ -24,13 +25,15 @@ class Sieve:
                 b"\\x" + pattern.hex(" ").encode().replace(b" ", b"\\x") for pattern in patterns
             ]
             self._database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)  # quicker to build
-            self._database.compile(escaped, flags=hyperscan.HS_FLAG_SINGLEMATCH)
+            flags = hyperscan.HS_FLAG_SINGLEMATCH | caseless * hyperscan.HS_FLAG_CASELESS
+            self._database.compile(escaped, flags=flags)
 
-    def present(self, data: bytes) -> list[bytes]:
+    def present(self, data: bytes | memoryview) -> list[bytes]:
         found: set[int] = set()
         if self._database:
             self._database.scan([data], lambda index, *_: found.add(index))  # type: ignore[type-var]
         elif self.patterns:
+            data = bytes(data).lower() if self._caseless else data
             matches = self._automaton.find_matches_as_indexes(data, overlapping=True)
             found.update([match[0] for match in matches])
             self._surplus += len(matches) - len(found)
@@ -44,4 +47,4 @@ class Sieve:
     def without(self, spent: Iterable[bytes]) -> "Sieve":
         self._surplus = 0
         gone = set(spent)
-        return Sieve([p for p in self.patterns if p not in gone]) if gone else self
+        return Sieve([p for p in self.patterns if p not in gone], self._caseless) if gone else self
