@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import lzma
@@ -8,6 +9,7 @@ import zlib
 
 import pytest
 
+from luduan_tools.archives.compressed import zstd
 from tests.support.dotnet import build_dotnet, resource_set
 from tests.support.programs import CODE, build_elf, build_pe
 
@@ -61,9 +63,28 @@ def test_a_zip_behind_a_stub_opens(run_tool, sample):
 @pytest.mark.parametrize("build", [build_pe, build_elf])
 def test_whole_files_among_data_are_members_and_bare_signatures_are_not(run_tool, build):
     files = [gzip.compress(b"one", mtime=0), zipped(), lzma.compress(b"two"), INNER, STREAM]
-    marks = b"7z\xbc\xaf\x27\x1c\0\4" + b"\xfd7zXZ\0\0\0YZ" + b"\x1f\x8b\x08\0" + b"x\x9c"
+    files += [bz2.compress(b"three"), zstd.compress(b"four")]
+    marks = (
+        b"BZh91AY&SY\x28\xb5\x2f\xfd\xff"
+        + b"7z\xbc\xaf\x27\x1c\0\4"
+        + b"\xfd7zXZ\0\0\0YZ"
+        + b"\x1f\x8b\x08\0"
+        + b"x\x9c"
+    )
     sample = build(data=marks + b"".join(file + bytes(5) for file in files))
     assert contents(run_tool("unpack", sample)) == files
+
+
+@pytest.mark.parametrize("place", ["code", "certificate"])
+def test_files_among_code_or_certificates_are_members(run_tool, place):
+    sample = build_pe(**{place: b"\xc3" * 9 + zipped() + b"\xc3" + INNER})
+    assert contents(run_tool("unpack", sample)) == [zipped(), INNER]
+
+
+def test_programs_behind_a_picture_are_members_side_by_side(run_tool):
+    stub = b"MZ\x90\0\3\0\0\0"
+    programs = [stub + build_pe(data=b"%d" % n)[len(stub) :] + b"between" for n in range(20)]
+    assert contents(run_tool("unpack", b"GIF89a" + NOISE[:999] + b"".join(programs))) == programs
 
 
 def test_an_overlay_of_no_known_format_is_covered_by_the_raw_scan(run_tool):

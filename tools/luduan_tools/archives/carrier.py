@@ -2,11 +2,12 @@
 
 import binascii
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from luduan_tools.archives.allowance import Allowance
 from luduan_tools.archives.compressed import CODECS, expand_all
-from luduan_tools.archives.inside import places
+from luduan_tools.archives.inside import Place, places
 from luduan_tools.archives.streams import Expanded, Fault
 from luduan_tools.archives.unpack import Params
 from luduan_tools.contract.findings import Item, Member
@@ -19,8 +20,8 @@ _NEXT_PART = re.compile(rb"\n--\S|\nFrom |\Z")
 
 def members(data: bytes, params: Params) -> Iterator[Item]:
     allowance = Allowance(params)
-    done = 0
-    for at, kind, mark_end in places(data):
+    done, found = 0, list(places(data))
+    for at, kind, mark_end in found:
         if at < done:
             continue
         if kind in CODECS:
@@ -31,14 +32,23 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
         elif kind == "quoted-printable":
             read = _quoted(data, at := mark_end)
         else:  # its own opener finds where it ends, and passes on the rest
-            yield Member(f"({kind} at offset {at})", data[at:])
-            return
+            done = _next_program(data, at, found) if kind == "pe" else len(data)
+            yield Member(f"({kind} at offset {at})", data[at:done])
+            continue
         if len(read.content) > allowance.room:
             read = read._replace(fault=Fault.TOO_LARGE)
         yield from allowance.report(f"({kind} at offset {at})", read)
         if read.fault is Fault.TOO_LARGE:  # its end, and so the start of the next, is unknown
             return
         done = at if read.fault else at + read.used
+
+
+def _next_program(data: bytes, at: int, found: list[Place]) -> int:
+    """Programs that follow each other lie side by side, and not each in the overlay of the last."""
+    from luduan_tools.programs.extents import file_end  # few carriers need pefile
+
+    after = bisect_left(found, (file_end(data, at, len(data)) or len(data),))
+    return found[after].at if after < len(found) and found[after].kind == "pe" else len(data)
 
 
 def _base64(data: bytes, at: int) -> Expanded:

@@ -109,6 +109,8 @@ DISKS = (
     rb"\x85\x19[\x01\x03][\xe0\x20]..\0\0|\x19\x85[\xe0\x20][\x01\x03]\0\0",  # JFFS2
 )
 
+_DOS_STUBS = (b"MZ\x90\0\3\0\0\0", b"MZP\0\2\0\0\0", b"MZx\0\1\0\0\0")  # Microsoft, Borland, LLVM
+
 # Containers that are looked for at any offset of a file of no other type: the type, the literal
 # with which its mark starts, and a regular expression for the rest.
 INSIDE = (
@@ -123,6 +125,7 @@ INSIDE = (
                                   rb"|[\x80\x84].....)(?!\0\0)..[\0-\x10]"),
     ("lz4", b"\x04\x22\x4d\x18", rb"[\x40-\x7d][\x40\x50\x60\x70]"),
     ("squashfs", b"hsqs", rb".{16}[\x01-\x06]\0[\x0c-\x14]\0....\x04\0\0\0"),
+    *(("pe", stub, rb".{52}.[\0-\x03]\0\0") for stub in _DOS_STUBS),
     ("pdf", b"%PDF-", rb"[12]\.\d.{0,64}?[\r\n]\d+ 0 obj"),
     ("archive", b"begin ", rb"[0-7]{3} [^\n]{1,255}\nM[ -`]{60}\r?\n"),  # uuencode
 )

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from luduan_tools.archives import inside
-from luduan_tools.archives.streams import Fault, inflate
+from luduan_tools.archives.streams import Expanded, Fault, expand, inflate
 from luduan_tools.archives.zip_layout import LOCAL_HEADER
 from luduan_tools.contract.findings import Member, Unread
 from luduan_tools.formats import FORMATS
-from luduan_tools.programs.extents import DOS_HEADER, GZIP, ZLIB, file_end, likely_marks, places
+from luduan_tools.programs.extents import DOS_HEADER, STREAMS, ZLIB, file_end, likely_marks, places
 from luduan_tools.programs.mapped import Mapped, Section, Span
 from luduan_tools.scan.sniff import sniff
 
@@ -30,6 +30,7 @@ _SMALLEST = 9  # a zlib stream of one byte
 _NOT_DATA = (".debug", ".zdebug", ".eh_fram", ".pdata", ".xdata", ".reloc", ".rsrc", ".gopclntab")
 
 Found = Iterator[Member | Unread]
+Marks = tuple[re.Pattern[bytes], ...]
 
 
 class Carver:
@@ -48,14 +49,19 @@ class Carver:
         self._program.spend(max(0, end - span.offset))
         return self._members(span, self._files(span.offset, end, deep))
 
-    def among_data(self, sections: list[Section]) -> Found:
+    def among_sections(self, sections: list[Section]) -> Found:
         """The whole files in these sections, less those that are carved already."""
         for name, offset, size, _, _, flags in sections:
-            if "x" not in flags and not name.startswith(_NOT_DATA):
-                end = min(offset + size, len(self._data))
-                self._program.spend(max(0, end - offset))
-                span = Span(f"sections/{name}", offset, size)
-                yield from self._members(span, self._whole_files(offset, end))
+            if not name.startswith(_NOT_DATA):
+                yield from self.among(Span(f"sections/{name}", offset, size), "x" not in flags)
+
+    def among(self, span: Span, zlib: bool = False) -> Found:
+        """The whole files in a span. In code, the two bytes of a zlib header are everywhere."""
+        end = min(span.offset + span.size, len(self._data))
+        self._program.spend(max(0, end - span.offset))
+        marks = likely_marks(memoryview(self._data)[span.offset : end])
+        marks = tuple(mark for mark in marks if zlib or mark is not ZLIB)
+        return self._members(span, self._whole_files(marks, span.offset, end))
 
     def inflated(self, span: Span) -> Member | Unread:
         """Raw deflate has no mark by which a member could be typed, so it is expanded here."""
@@ -77,8 +83,8 @@ class Carver:
     def _too_large(self, name: str) -> Unread:
         return Unread(name, f"larger than {self._max_size:,} bytes; raise --max-member-size")
 
-    def _whole_files(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        for place in self._places(likely_marks(self._data[start:end]), start, end):
+    def _whole_files(self, marks: Marks, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for place in self._places(marks, start, end):
             if place < start:
                 continue
             if LOCAL_HEADER.match(self._data, place) or self._data[place] == 0xFD:
@@ -112,7 +118,7 @@ class Carver:
                 yield place, end  # it is carved in its turn for whatever follows it
                 return
 
-    def _places(self, marks: tuple[re.Pattern[bytes], ...], start: int, end: int) -> Iterator[int]:
+    def _places(self, marks: Marks, start: int, end: int) -> Iterator[int]:
         for place in places(marks, self._data, start, end):
             if not _IN_PNG.search(self._data, place - 86, place):
                 self._program.spend(64)
@@ -127,11 +133,11 @@ class Carver:
 
     def _stream_end(self, start: int, end: int, whole: bool) -> int | None:
         """A zlib header has two bytes, so only inflating tells a stream from chance."""
-        gzip = whole and GZIP.match(self._data, start, end)
-        if not (gzip or ZLIB.match(self._data, start, end)):
+        marks = {"zlib": ZLIB} | (STREAMS if whole else {})
+        kind = next((k for k, mark in marks.items() if mark.match(self._data, start, end)), None)
+        if not kind:
             return None
-        stream = memoryview(self._data)[start:end]
-        read = inflate(stream, max(self._left, _CONVINCING), "gzip" if gzip else "zlib")
+        read = _expand(kind, memoryview(self._data)[start:end], max(self._left, _CONVINCING))
         self._left -= len(read.content)
         if read.fault is None:
             return start + read.used if read.content else None
@@ -139,6 +145,14 @@ class Carver:
             return end
         cut = read.fault is Fault.CUT and len(read.content) >= read.used > 256
         return end if cut and not whole else None
+
+
+def _expand(kind: str, stream: memoryview, limit: int) -> Expanded:
+    if kind == "zlib" or kind == "gzip":
+        return inflate(stream, limit, kind)
+    from luduan_tools.archives.compressed import CODECS  # few programs need its libraries
+
+    return expand(CODECS[kind].start, CODECS[kind].error, stream, limit)
 
 
 def _needs_reader(blob: bytes) -> bool:

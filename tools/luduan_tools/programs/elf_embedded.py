@@ -30,6 +30,7 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
             span = Span(f"sections/{section.name}", section.offset, section.size)
             yield from carver.carve(span, deep=False)
     if not packer:
-        yield from carver.among_data([s for s in elf.sections if "r" in s.flags] or elf.segments)
+        loaded = [section for section in elf.sections if "r" in section.flags]
+        yield from carver.among_sections(loaded or elf.segments)
     for piece in elf.overlay:
         yield from carver.carve(piece, deep=not packer)

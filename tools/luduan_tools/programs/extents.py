@@ -15,9 +15,27 @@ from luduan_tools.programs.pe.layout import Pe
 from luduan_tools.scan.sieve import Sieve
 
 ZLIB = re.compile(rb"x[\x01\x5e\x9c\xda]")
-GZIP = re.compile(rb"\x1f\x8b\x08[\0-\x1f]")
+STREAMS = {
+    "gzip": re.compile(rb"\x1f\x8b\x08[\0-\x1f]"),
+    "bzip2": re.compile(rb"BZh[1-9]1AY&SY"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd"),
+}
 DOS_HEADER = re.compile(rb"MZ(?=.{58}.[\0-\x03]\0\0)", re.DOTALL)
 _HEADERS = 4096
+_MACHINES = (
+    0x14C,
+    0x1C0,
+    0x1C2,
+    0x1C4,
+    0x200,
+    0xEBC,
+    0x5064,
+    0x8664,
+    0xA641,
+    0xAA64,
+    0xD11D,
+    0xFD1D,
+)
 
 Measure = Callable[[bytes, int, int], int | None]
 
@@ -73,8 +91,11 @@ _MEASURES: dict[re.Pattern[bytes], Measure] = {
     _XZ: _xz_end,
 }
 _BY_LITERAL = dict.fromkeys((b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"), ZLIB) | {
-    b"\x1f\x8b\x08": GZIP,
-    b"PE\0\0": DOS_HEADER,
+    b"\x1f\x8b\x08": STREAMS["gzip"],
+    b"1AY&SY": STREAMS["bzip2"],
+    b"\x28\xb5\x2f\xfd": STREAMS["zstd"],
+    # With the machine's number, since most programs hold the bare signature.
+    **{b"PE\0\0" + machine.to_bytes(2, "little"): DOS_HEADER for machine in sorted(_MACHINES)},
     b"PK\5\6": LOCAL_HEADER,
     b"7z\xbc\xaf": _SEVEN_ZIP,
     b"MSCF": _CABINET,
@@ -83,7 +104,7 @@ _BY_LITERAL = dict.fromkeys((b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"), ZLIB) | {
 _SIEVE = Sieve(list(_BY_LITERAL))
 
 
-def likely_marks(content: bytes) -> tuple[re.Pattern[bytes], ...]:
+def likely_marks(content: memoryview) -> tuple[re.Pattern[bytes], ...]:
     """The marks worth a search each. One pass for all their literals usually leaves none."""
     return tuple(dict.fromkeys(_BY_LITERAL[literal] for literal in _SIEVE.present(content)))
 

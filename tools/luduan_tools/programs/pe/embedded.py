@@ -8,7 +8,7 @@ from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs.carve import Carver
 from luduan_tools.programs.mapped import Span, guarded
 from luduan_tools.programs.packers import packer_of, unopened
-from luduan_tools.programs.pe.layout import parse
+from luduan_tools.programs.pe.layout import Directory, parse
 from luduan_tools.programs.pe.managed import binary_values, managed_resources
 from luduan_tools.programs.pe.resources import resources
 
@@ -38,7 +38,9 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
     for entry in found:
         yield from carver.carve(_named(entry.span), deep=entry.raw)
     yield from guarded("managed resources", _managed(data, carver))
-    yield from carver.among_data(pe.sections)
+    yield from carver.among_sections(pe.sections)
+    # No signature covers this table, so a payload can be added to a signed program there.
+    yield from carver.among(Span("certificates", *pe.directories[Directory.CERTIFICATES]))
     for piece in pe.overlay:
         # Searched, an installer's payload would come out as thousands of nameless scraps.
         yield from carver.carve(piece, deep=not name)

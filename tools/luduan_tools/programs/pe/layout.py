@@ -29,7 +29,6 @@ class Directory(IntEnum):
     RELOCATIONS = 5
     DEBUG = 6
     TLS = 9
-    LOAD_CONFIG = 10
     DELAY_IMPORTS = 13
     CLR = 14
 
