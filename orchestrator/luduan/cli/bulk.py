@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from luduan.cli.options import RUN, Given, Json, Paths, settings
-from luduan.errors import UsageError
 
 _READING = ("archives.unpack", "programs.pe.embedded")
 
@@ -82,10 +81,7 @@ def hunt(
         from luduan.jobs.hunt import Hunt
         from luduan.settings import Settings
 
-        try:
-            listed = [line for file in terms or () for line in read_lines(file)]
-        except ValueError as error:
-            raise UsageError(str(error)) from None
+        listed = [line for file in terms or () for line in read_lines(file)]
         chosen = Settings.of(**given)
         job = Hunt(
             paths,

@@ -14,6 +14,7 @@ from luduan_workers.sandbox.launch import Launched
 from luduan_workers.sandbox.wire import ORDER, Tag, Wire
 
 KEPT_ASSETS = 6
+START_WITHIN = 300  # seconds for a child to load its sample, perhaps from a slow share
 BASE_MEMORY = 3 << 30  # address space of a child, plus a multiple of its sample
 MEMORY_PER_BYTE = 5
 
@@ -118,14 +119,17 @@ class Slot:
                 with theirs:
                     pid = self.ask(Tag.FORK, order, [theirs.fileno(), descriptor])
                 child = Child(self, pid, Wire(ours))
+                child.wire.deadline = time.monotonic() + START_WITHIN
                 tag, payload = child.wire.receive()  # it has not yet looked at the sample
             if tag is Tag.ERROR:
                 raise UnavailableError(f"the sandbox did not start: {payload.decode()}")
-        except BaseException:
+        except BaseException as error:
             if child:
                 child.end()
             ours.close()
             theirs.close()
+            if isinstance(error, TimeoutError):
+                raise UnavailableError(f"the file was not read within {START_WITHIN} s") from None
             raise
         return child
 
