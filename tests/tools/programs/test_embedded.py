@@ -64,13 +64,8 @@ def test_a_zip_behind_a_stub_opens(run_tool, sample):
 def test_whole_files_among_data_are_members_and_bare_signatures_are_not(run_tool, build):
     files = [gzip.compress(b"one", mtime=0), zipped(), lzma.compress(b"two"), INNER, STREAM]
     files += [bz2.compress(b"three"), zstd.compress(b"four")]
-    marks = (
-        b"BZh91AY&SY\x28\xb5\x2f\xfd\xff"
-        + b"7z\xbc\xaf\x27\x1c\0\4"
-        + b"\xfd7zXZ\0\0\0YZ"
-        + b"\x1f\x8b\x08\0"
-        + b"x\x9c"
-    )
+    marks = b"7z\xbc\xaf\x27\x1c\0\4" + b"\xfd7zXZ\0\0\0YZ" + b"\x1f\x8b\x08\0" + b"x\x9c"
+    marks += b"BZh91AY&SY" + b"\x28\xb5\x2f\xfd\xff"
     sample = build(data=marks + b"".join(file + bytes(5) for file in files))
     assert contents(run_tool("unpack", sample)) == files
 

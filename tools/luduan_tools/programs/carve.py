@@ -148,8 +148,8 @@ class Carver:
 
 
 def _expand(kind: str, stream: memoryview, limit: int) -> Expanded:
-    if kind == "zlib" or kind == "gzip":
-        return inflate(stream, limit, kind)
+    if kind in ("zlib", "gzip"):
+        return inflate(stream, limit, "zlib" if kind == "zlib" else "gzip")
     from luduan_tools.archives.compressed import CODECS  # few programs need its libraries
 
     return expand(CODECS[kind].start, CODECS[kind].error, stream, limit)
