@@ -22,7 +22,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON lines on standard
 # name: type, the value's name in the help, help
 _SETTINGS: dict[str, tuple[Any, str | None, str]] = {
     "output": (Path, "RUN", "The run folder. The same command resumes it. [default: a new one]"),
-    "jobs": (int, "N", "Sandboxes at once. [default: one for each core]"),
+    "jobs": (int, "N", "Tools that run at once. [default: one for each core]"),
     "rules": (list[Path], "PATH", "A YARA file or folder. Repeatable."),
     "password": (list[str], "TEXT", "For archives, after the usual ones. Repeatable; not stored."),
     "redis": (str, "URL", "The Redis of a fleet, with its workers and index."),

@@ -12,6 +12,7 @@ _HUGE = 2 << 20
 _RESERVE = 30 << 20  # for a sample and its tools' buffers; a larger block is mapped on its own
 _ZYGOTE_ROOM = 32 << 10  # for what the zygote itself allocates between forks
 _HOLES = (1 << 16, 1 << 12, *range(1032, 8, -16))  # glibc keeps a list for each small size
+_MOST_FILLED = 32 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MADV_COLLAPSE = 25
 
@@ -38,10 +39,10 @@ def use_huge_pages() -> None:
     # glibc raises itself to these values once it has freed a large block.
     _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     _libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-    end = _libc.sbrk(0)
+    end, filled = _libc.sbrk(0), 0
     for size in _HOLES:  # they lie in pages that a child would have to copy
-        while _libc.malloc(size) in range(1, end):
-            pass
+        while filled < _MOST_FILLED and _libc.malloc(size) in range(1, end):
+            filled += size
     top = _libc.malloc(_RESERVE)
     _libc.free(top)
     if top in range(end, _libc.sbrk(0)):
