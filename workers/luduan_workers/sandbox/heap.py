@@ -14,14 +14,12 @@ _ZYGOTE_ROOM = 32 << 10  # for what the zygote itself allocates between forks
 _HOLES = (1 << 16, 1 << 12, *range(1032, 8, -16))  # glibc keeps a list for each small size
 _MOST_FILLED = 32 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_MADV_COLLAPSE = 25
 
 _libc = ctypes.PyDLL(None)
 _libc.malloc.restype = _libc.sbrk.restype = ctypes.c_size_t
 _libc.free.argtypes = _libc.sbrk.argtypes = [ctypes.c_size_t]
 _libc.madvise.argtypes = [ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int]
 _GLIBC = hasattr(_libc, "gnu_get_libc_version")
-_FIRST = _libc.sbrk(0)  # from here, the heap holds the tools and their rules
 
 
 def settle() -> None:
@@ -46,12 +44,6 @@ def use_huge_pages() -> None:
     top = _libc.malloc(_RESERVE)
     _libc.free(top)
     if top in range(end, _libc.sbrk(0)):
-        start = _boundary(top + _ZYGOTE_ROOM)
+        start = (top + _ZYGOTE_ROOM) // _HUGE * _HUGE + _HUGE
         _libc.malloc(start - top - _ZYGOTE_ROOM)
         _libc.madvise(start, _RESERVE - 2 * _HUGE, mmap.MADV_HUGEPAGE)
-        held = max(start - _HUGE - _boundary(_FIRST), 0)
-        _libc.madvise(_boundary(_FIRST), held, _MADV_COLLAPSE)  # smaller page tables to copy
-
-
-def _boundary(address: int) -> int:
-    return address // _HUGE * _HUGE + _HUGE
