@@ -52,7 +52,9 @@ def attribute(finding: Finding, name: str) -> str | None:
 
 
 def known_in_part(finding: Finding, name: str) -> Finding:
-    """A URL whose end is not known still has a host, and perhaps a path, that is."""
+    """A URL whose end is unknown still has a host, and an unknown header has its author."""
+    if finding.basis is Basis.UNKNOWN and name == "class":
+        return finding.model_copy(update={"basis": Basis.USED})
     if finding.basis is not Basis.UNKNOWN or finding.kind != "url" or not name.startswith("url."):
         return finding
     start = finding.value.partition(_GAP)[0]

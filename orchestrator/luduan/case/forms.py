@@ -81,6 +81,11 @@ def _plain(value: _Value) -> str:
     return text
 
 
+def _from_base64(value: _Value) -> str:
+    padded = value.text.rstrip("=") + "=" * (-len(value.text.rstrip("=")) % 4)
+    return _plain(value._replace(text=base64.b64decode(padded, b"-_", validate=True).decode()))
+
+
 def _in_unit(value: _Value) -> str:
     unit = str(value.finding.about["unit"])
     amount = Decimal(value.text) * Decimal(_MILLISECONDS[_UNITS.get(unit, unit)])
@@ -107,6 +112,9 @@ _FORMS: dict[str, Callable[[_Value], str]] = {
     "base_name": lambda v: re.split(r"[\\/]", v.text)[-1],
     "folder": lambda v: re.sub(r"[\\/]?[^\\/]*$", "", v.text, count=1),
     "last_part": lambda v: v.text.rpartition(".")[2],
+    "last_word": lambda v: v.text.rpartition(" ")[2],
+    "from_base64": _from_base64,
+    "middle_part": lambda v: v.text.split("/")[1],
     "smali": lambda v: f"L{v.text.replace('.', '/')};",
     "no_scheme": lambda v: v.text.split("://", 1)[-1],
     "no_query": lambda v: v.text.partition("?")[0],

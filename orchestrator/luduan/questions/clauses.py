@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from luduan.questions.lexicon import CJK, SIMPLIFIED, Group, Token, chinese, english, words_of
+from luduan.questions.lexicon import CJK, REWRITES, SIMPLIFIED, Group, Token, chinese, english, words_of
 
 Clause = list[Token]
 
@@ -52,6 +52,7 @@ _UNIT = re.compile(
     | (?P<mark>[(\[【]|[)\]】]|[?!。;\n]|\.(?=\s|$)|[,:、—–]|\s-\s)""",
     re.VERBOSE,
 )
+_REWRITES = [(re.compile(old, re.ASCII), new) for old, new in REWRITES.items()]
 _SHAPES = {
     "url": r"[A-Za-z][\w+.-]*://\S+",
     "email": r"[\w.+-]+@[\w.-]+",
@@ -65,7 +66,7 @@ _SHAPES = {
     "number": r"\d+",
 }
 _IDENTIFIER = re.compile(r".*[_.].*|.*[a-z][A-Z].*|X-.*|(?=.*\d)(?=.*[A-Za-z]).{4,}")
-_LABELS = frozenset({"field", "header", "headers", "cookie", "setting"})
+_LABELS = frozenset({"field", "header", "headers", "cookie", "setting", "meta_data"})
 _NO_NAMES = frozenset(
     {"http", "form", "post", "get", "request", "response", "value", "name", "url", "lookup"}
 )
@@ -94,8 +95,8 @@ def take_apart(question: str, names: Collection[str], eager: bool) -> Parts:
     """`names` are the exhibits'. When `eager`, a known word beside "field" is the field's name."""
     text = unicodedata.normalize("NFKC", question).translate(SIMPLIFIED).strip()
     text = _POINTS.sub(" ", _NUMBERING.sub("", _NUMBERING.sub("", text)))
-    text = re.sub(r"(?<=[A-Za-z])’(?=[a-z]\b)", "'", text)
-    text = re.sub(r"(?i)\b(what|who|where|when|it|that|there)'s\b", r"\1 is", text)
+    for pattern, instead in _REWRITES:
+        text = pattern.sub(instead, text)
     example = " ".join(found["example"].strip() for found in _EXAMPLE.finditer(text))
     text = _PORTION.sub(" substring ", _EXAMPLE.sub(" ", text))
     sizes = tuple(size for found in _SIZE.finditer(text) for size in _sizes(found))
@@ -202,7 +203,7 @@ def _names_a_field(units: list[tuple[str, str]], at: int, own: list[Token], eage
     if before.text in ("中", "里") and edge(at - 2, -1).concept == "cookie":
         before = edge(at - 2, -1)
     label = next((t for t in (before, after) if t.concept in _LABELS), None)
-    if label is None:
+    if label is None or len(english([*words_of(units[at][1]), after.text])) < len(own) + 1:
         return False
     if any(token.group is Group.UNKNOWN for token in own):
         return label is after or not own[0].text.endswith(("ed", "ing"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from luduan.questions.gist import Gist
-from luduan.questions.lexicon import GROUPS, Group
+from luduan.questions.lexicon import GROUPS, PROGRAM_HOLDERS, Group
 from luduan.questions.subjects import SUBJECTS, Having, Subject, Wording
 from luduan.questions.targets import Aim
 
@@ -16,7 +16,6 @@ _BINDING = (Group.THING, Group.MARK, Group.ACT)
 _BINDING_IN_FOCUS = frozenset({"hash", "address", "number", "kind", "part", "failed"})
 _BINDING_IN_FOCUS |= {"client", "debug", "response", "byte"}
 _ITSELF = frozenset({"name", "value", "text", "something", "own"})  # "the value of the key"
-_PROGRAMS = frozenset({"program", "executable", "dll", "library", "app", "apk", "dex", "native"})
 # "so that it does not run a second time" negates and counts nothing.
 _EXCUSED = {"single_instance": {"not", "second", "other", "time", "window", "why", "first"}}
 _UNFOLLOWED = frozenset({"backup", "second", "third", "other", "unused", "third_party", "proxy"})
@@ -33,6 +32,7 @@ class Fit:
     preferred: Having | None = None
     qualifiers: list[str] = field(default_factory=list)  # in words
     name: str | None = None  # of the field that is meant
+    singled_out: bool = False  # by a file name, path or URL
     count: bool = False
     times: bool = False  # the count is of occurrences, not of distinct values
     most: bool = False
@@ -53,10 +53,13 @@ class Fit:
             pattern += r"([\\?/].*)?"
         elif role in ("email", "user_agent"):
             pattern = f".*{pattern}.*"
+        elif attributes == "actions":
+            pattern = rf"(.*[. ])?{pattern}( .*)?"
         elif role == "library":
             pattern += r"(\.dll)?"
         if role in ("field", "name"):
             self.name = text
+        self.singled_out |= role in ("file", "name", "path", "url")
         self.require(attributes, f"(?i){pattern}", f'"{text}"')
 
 
@@ -109,6 +112,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
         fit.require("value.length|padding|role", pattern, f"{gist.sizes[0]} bytes")
 
     present = said.keys() | gist.labels | {role for role, _ in gist.literals}
+    present |= {"name"} if fit.name else set()
     fit.misfits += (
         said[concept] or concept for concept in _unexplained(subject, wording, gist, used)
     )
@@ -163,8 +167,9 @@ def _sidelong(subject: Subject, gist: Gist) -> Iterator[str]:
     own = {concept for wording in subject.asked for concept in wording.concepts}
     if focus.aspect and focus.aspect.concept not in {*own, *subject.called, *_ITSELF}:
         yield focus.aspect.text
-    if subject.whole and focus.owner and focus.owner.concept not in {*own, *subject.called}:
-        yield focus.owner.text
+    if (owner := focus.owner) and owner.concept not in {*own, *subject.called}:
+        victims = owner.concept == "client" and "client" not in subject.allows
+        yield from [owner.text] * (subject.whole or victims)
     if focus.head not in focus.implied and not gist.hinted & {
         "name"
     }:  # "Where does it connect? (URL)" does ask for the URL
@@ -186,18 +191,20 @@ def _weigh_unknown(fit: Fit, gist: Gist) -> None:
 def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
     """Whether the question names the sort of exhibit that the subject is found in."""
     subject, holders = fit.subject, set(gist.holders) - wording.focused
+    if gist.carried and not subject.stated:
+        fit.misfits += (gist.said[holder] for holder in sorted(PROGRAM_HOLDERS & gist.said.keys()))
     if "capture" in subject.tools:
         if "capture" in holders or (gist.refers_back and "capture" in gist.background):
             return _NAMES_ITS_KIND
-        if holders & _PROGRAMS and not cued:
-            fit.misfits.append(gist.said[min(holders & _PROGRAMS)])
+        if holders & PROGRAM_HOLDERS and not cued:
+            fit.misfits.append(gist.said[min(holders & PROGRAM_HOLDERS)])
         return 0
-    if "capture" in holders and not (subject.traced_from or subject.stated):
+    if "capture" in holders and not ("capture" in subject.allows or subject.stated):
         fit.misfits.append(gist.said["capture"])
     if subject.stated and "apk" in subject.tools:
         return int(bool(holders & {"app", "apk"}))
     named = any(name.lower() not in gist.captures for name in gist.exhibits)
-    acting = holders & _PROGRAMS or (named and not _tells_of_a_transfer(gist))
+    acting = holders & PROGRAM_HOLDERS or (named and not _tells_of_a_transfer(gist))
     return _NAMES_ITS_KIND if acting and not subject.stated else 0
 
 
@@ -247,13 +254,14 @@ def _place_literals(fit: Fit, gist: Gist) -> None:
     literals = gist.literals
     if "field" in named and not literals and len(gist.mentioned) == 1:
         literals = [("field", gist.mentioned[0])]
+    given: dict[str, str] = {}
     for role, text in literals:
         attributes = named.get(role, named.get("ip") if role == "target" else None)
         if gist.affirm and len(gist.literals) == 1 and role != "field" and attributes != "value":
             fit.premise = text
         elif attributes == "*":
             continue  # "the 16-byte key"
-        elif attributes:
+        elif attributes and given.setdefault(attributes, text) == text:
             fit.require_literal(role, attributes, text)
             fit.score += 1
         else:

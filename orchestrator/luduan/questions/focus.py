@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
-from luduan.questions.lexicon import Group, Token
+from luduan.questions.lexicon import PROGRAM_HOLDERS, Group, Token
 from luduan.questions.phrases import (
     OPENERS,
     asked_phrase,
@@ -21,6 +21,9 @@ _SERVERS = frozenset({"host", "domain", "ip", "server", "endpoint", "c2", "addre
 _JOINING = frozenset({"and", "or", "和", "与", "及", "或", "以及"})
 _BEFORE_A_VERB = frozenset({"it", "they", "to", "be", "is", "was", "that", "which"})
 _DROPPED = frozenset({"dropped", "written", "created", "释放", "落地", "生成"})
+_HOLDING = frozenset(
+    {"say", "read", "show", "display", "hold", "contain", "carry", "equal", "decode", "look"}
+)
 _NOTHING = Token("", Group.GRAMMAR)
 
 
@@ -39,6 +42,12 @@ class Focus:
         span = self.span | {head, *more}
         return replace(self, head=head, span=span, implied=(*self.implied, head), later=None)
 
+    def on_later(self) -> "Focus":
+        """The noun that was asked for must then be one that can stand for the later thing."""
+        assert self.later
+        nouns = [token for token in self.tokens if token.group is Group.NOUN]
+        return replace(self.on(self.later), aspect=self.aspect or (nouns[-1] if nouns else None))
+
     def drawing_on(self, earlier: Sequence[Token]) -> "Focus | None":
         """For "What is its name?": the last thing that was mentioned before."""
         plain = self.span <= {"name", "value", "path", "address", "text", "number", "something"}
@@ -48,6 +57,9 @@ class Focus:
 def focus_of(tokens: Sequence[Token]) -> Focus:
     phrase, end, later = asked_phrase(tokens)
     things = [t for t in phrase if t.group is Group.THING]
+    last_two = tuple(things[-2:])
+    if last_two in pairwise(tokens) and things[-1].concept == "field":
+        things.pop()  # "the CN field"
     heads = things or [t for t in phrase if t.group is Group.HOLDER and t.concept != "exhibit"]
     head = heads[-1].concept if heads else None
     asking = [t.concept for t in tokens if t.concept in OPENERS or t.group is Group.THING]
@@ -87,12 +99,22 @@ def _aspect(tokens: Sequence[Token], phrase: Sequence[Token]) -> Token | None:
         )
         return last if last and (_is_bare_noun(last) or last.group is Group.UNKNOWN) else None
     start = next((at for at, token in enumerate(tokens) if phrase and token is phrase[0]), 0)
+    if verb := _deed(tokens, phrase, start):
+        return verb
     run = [
         a for a, _ in takewhile(lambda p: p[0] is p[1], zip(tokens[start:], phrase, strict=False))
     ]
     governs = _at(tokens, start + len(run)).concept == "of"
     owned = any(token.concept == "possessive" for token in run)
     return run[-1] if run and (governs or owned) and _is_bare_noun(run[-1]) else None
+
+
+def _deed(tokens: Sequence[Token], phrase: Sequence[Token], start: int) -> Token | None:
+    """In "what does the URL return", the thing is the doer and is not asked for."""
+    opening = [token.text for token in tokens[:start] if token.concept != "the"][-2:]
+    verb = _at(tokens, start + len(phrase))
+    acts = opening in (["what", "does"], ["what", "did"]) and things_in(phrase) and verb.text
+    return verb if acts and verb.text.split()[0] not in _HOLDING else None
 
 
 def _owner(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> Token | None:
@@ -144,6 +166,38 @@ def _is_actor(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> boo
         return bool(sending) and "to" not in concepts
     pairs = zip(tokens[end:], concepts[end + 1 :], strict=False)
     return any(t.text in ("that", "which", "who") and act in _SENDING for t, act in pairs)
+
+
+def is_carried(tokens: Sequence[Token], has_capture: bool) -> bool:
+    """Whether the one program named is what travelled: "which host served the executable"."""
+    words = [token for token in tokens if token.concept != "adjectives"]
+    places = [at for at, t in enumerate(words) if t.concept in PROGRAM_HOLDERS]
+    if len(places) != 1:
+        return False
+    at = places[0]
+    before, after = (
+        [_at(words, at + side * step) for step in (1, 2, 3)] for side in (-1, 1)
+    )
+    owns = after[0].concept in ("of", "possessive") and after[1].text.startswith(("download", "下载"))
+    owns |= before[1].concept == "of" and any(t.text.startswith("download") for t in words[:at])
+    if owns and not before[0].text.endswith("ed"):  # "its download URL" is also where it fetches
+        return has_capture or words[at].concept in ("app", "apk")
+    if is_chinese(tokens):
+        rest = [token.concept for token in words[at + 1 :]]
+        passive = rest[:2] == ["verb", "from"] and "download" in rest[-3:] and rest[-1] == "of"
+        return passive or (before[0].text in ("了", "该", "此") and any(map(_moves, before[1:])))
+    auxiliary = any(t.text in ("is", "was", "were") for t in (before[1], after[0]))
+    participle = next((t for t in after[:2] if t.concept != "verb"), _NOTHING)
+    if auxiliary and _moves(participle) and participle.text.endswith("ed"):
+        return not (before[1].text in ("is", "was") and before[2].concept == "what")
+    return before[0].concept in ("the", "that") and _moves(before[1])
+
+
+def _moves(token: Token) -> bool:
+    serving = token.text.startswith(("serv", "hosted", "hosting", "deliver", "distribut"))
+    return token.concept in ("download", "upload", "transfer") or (
+        serving and token.group is not Group.THING
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,9 @@ def refocus(gist: Gist) -> None:
     shapes = (name for name, shape in _SERVER_EXAMPLES.items() if re.fullmatch(shape, example))
     head = next(shapes, None)
     hinted = [name for name in ("url", "ip", "domain", "host") if name in gist.hinted]
-    if hinted and "port" in gist.hinted and "url" not in hinted:
+    if hinted and gist.hinted >= {"scheme", "path"}:
+        head = "url"
+    elif hinted and "port" in gist.hinted and "url" not in hinted:
         head = "host_and_port"
     elif hinted and not head and focus.head in (None, "server", "endpoint", "c2"):
         head = hinted[0] if len(hinted) == 1 or hinted[0] == "url" else "host"

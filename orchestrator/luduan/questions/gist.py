@@ -1,14 +1,15 @@
 """What a question says: what is asked for, and every word that bears on it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
-from luduan.questions.focus import Focus, focus_of, stray_words
+from luduan.questions.focus import Focus, focus_of, is_carried, stray_words
 from luduan.questions.lexicon import GROUPS, Group, Token
 from luduan.questions.phrases import NAMING, is_an_order, is_chinese, is_nominal, things_in
+from luduan.questions.targets import CAPTURES, Exhibit
 
 _ASKING = frozenset({"what", "where", "how", "count", "who", "whether", "why"})
 _ASKING_WORDS = re.compile(r"when$|how |何时|什么|多少|多[大久长]|几")
@@ -26,7 +27,7 @@ _LABELS = {
     "registry_path": "registry key",
     "number": "port packet status exhibit",
     "name": "field header headers cookie setting username user_agent section function permission "
-    "meta_data library",
+    "meta_data library string_resource",
 }
 _VAGUE = (None, "who", "field", "certificate", "registry", "sync_object", "resource")
 _ROLES = {"headers": "header", "dll": "library"}
@@ -56,12 +57,14 @@ class Gist:
     affirm: str | None = None
     refers_back: bool = False  # it has a pronoun, and names no exhibit
     points_back: bool = False  # it is about a thing that the sentences before brought up
+    carried: bool = False  # the program that it names was transferred, and is not the doer
     fault: str | None = None
 
 
-def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
-    parts = take_apart(question, names, eager)
-    gist = Gist(example=parts.example, sizes=parts.sizes)
+def gist_of(question: str, exhibits: Sequence[Exhibit], eager: bool) -> Gist:
+    parts = take_apart(question, {exhibit.name for exhibit in exhibits}, eager)
+    captures = frozenset(e.name.lower() for e in exhibits if e.type in CAPTURES)
+    gist = Gist(example=parts.example, sizes=parts.sizes, captures=captures)
     if zone := re.search(r"(?i)(?:UTC|GMT)\s*([+-]\d{1,2})(?::?(\d\d))?", question):
         gist.zone = float(zone[1]) + float(f"{zone[1][0]}{zone[2] or 0}") / 60
     if not parts.sentences:
@@ -72,7 +75,7 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
         _conjoined(kept) for clause in parts.sentences[at].clauses if (kept := _kept(clause, gist))
     ]
     main = _the_clause(clauses)
-    gist.affirm = _affirmation(main)
+    gist.affirm, gist.carried = _affirmation(main), is_carried(main, bool(captures))
     tokens = _labelled([token for clause in clauses for token in clause], gist)
     later = [clause for sentence in parts.sentences[at + 1 :] for clause in sentence.clauses]
     asides = [_kept(clause, gist, aside=True) for clause in (*parts.asides, *later)]
@@ -103,6 +106,8 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     ):
         del gist.said["local"]  # it is the server that listens
     gist.said |= dict.fromkeys(gist.focus.implied, "")
+    if gist.without & {"third_party", "library", "sdk"}:
+        gist.said.setdefault("own_code", "own code")
     gist.holders = [t.concept for t in tokens if t.group is Group.HOLDER]
     gist.holders = gist.holders or [t.concept for t in aside if t.group is Group.HOLDER]
     for clause in clauses:

@@ -4,7 +4,9 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import cache
 from importlib.resources import files
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 LONGEST_PHRASE = 7  # in words, or in Chinese characters
@@ -36,7 +38,10 @@ def load(name: str) -> dict[str, Any]:
 
 TABLES = load("things") | load("qualifiers") | load("common")
 SIMPLIFIED = {ord(pair[0]): pair[1] for pair in TABLES.pop("characters")["simplified"].split()}
+REWRITES: dict[str, str] = TABLES.pop("rewrites")
+NO_SLIPS = frozenset(TABLES.pop("spelling")["sound"].split())
 GROUPS = {concept: Group(group) for group, table in TABLES.items() for concept in table}
+PROGRAM_HOLDERS = frozenset(TABLES["holders"]) - {"capture", "archive", "exhibit"}
 
 _PHRASES = {
     phrase.strip(): concept
@@ -44,6 +49,7 @@ _PHRASES = {
     for concept, phrases in table.items()
     for phrase in phrases.split(",")
 }
+_OFTEN_MISSPELT = ("what", "where", "address", "name", "value", "request", "receive", "create")
 _WORD = re.compile(r"c&c|&|[^\W_]+")
 _ENDINGS = (
     *(("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", "e"), ("ed", "")),
@@ -57,7 +63,7 @@ def words_of(text: str) -> list[str]:
 
 def english(words: Sequence[str]) -> list[Token]:
     """The longest phrase at each place, from the left."""
-    tokens, at = [], 0
+    tokens, at, words = [], 0, list(map(_respelt, words))
     while at < len(words):
         for size in range(min(LONGEST_PHRASE, len(words) - at), 0, -1):
             if (concept := _concept(words[at : at + size])) or size == 1:
@@ -85,6 +91,32 @@ def chinese(text: str) -> list[Token]:
     return tokens
 
 
+@cache
+def _respelt(word: str) -> str:
+    """An unknown word that is one slip from just one thing or question word is that word.
+
+    A slip drops, doubles or swaps inner letters. A changed letter too often makes another word.
+    """
+    if not 4 <= len(word) <= 20 or not word.isalpha() or _concept([word]) or word in _vocabulary():
+        return word
+    cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
+    slips = {a + b[1::-1] + b[2:] for a, b in cuts} | {a + b[1:] for a, b in cuts if a[-1] == b[0]}
+    slips |= {a + letter + b for a, b in cuts for letter in ascii_lowercase}
+    meant = [
+        slip
+        for slip in slips
+        if (concept := _PHRASES.get(slip))
+        and (GROUPS[concept] in (Group.THING, Group.HOLDER) or concept in _OFTEN_MISSPELT)
+    ]
+    return meant[0] if len(meant) == 1 else word
+
+
+@cache
+def _vocabulary() -> frozenset[str]:
+    """Every word of every phrase, and the real words that look like slips."""
+    return frozenset(" ".join(_PHRASES).split()) | NO_SLIPS
+
+
 def _token(text: str, concept: str | None) -> Token:
     return Token(text, GROUPS[concept], concept) if concept else Token(text, Group.UNKNOWN)
 
@@ -109,5 +141,5 @@ def _stems(word: str) -> Iterator[str]:
         stem = word.removesuffix(ending)
         if stem != word and len(stem + instead) >= (2 if ending == "s" else 3):
             yield stem + instead
-            if ending in ("ed", "ing") and stem[-1] == stem[-2]:
+            if ending in ("ed", "ing") and stem[-1] == stem[-2] and len(stem) > 3:
                 yield stem[:-1]

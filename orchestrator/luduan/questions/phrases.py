@@ -135,13 +135,22 @@ def _chinese(tokens: Sequence[Token]) -> Phrase:
     end = len(tokens)
     if asking and (after := [run for run in runs if run[0] > asking[0]]):
         described = any(t.concept == "of" for t in tokens[asking[0] :])
-        first, end = after[-1 if described else 0]
+        doer = things_in(tokens[slice(*after[0])]) and any(
+            t.group is Group.ACT for t in tokens[after[0][1] : after[0][1] + 1]
+        )
+        first, end = after[-1 if described and not doer else 0]
         phrase = list(tokens[first:end])
         if any(t.group in (Group.THING, Group.HOLDER) or t.concept == "request" for t in phrase):
             return Phrase(phrase, end)
+        named = [run for run in after if run[0] > end and things_in(tokens[slice(*run)])]
+        if named and phrase[-1].concept == "name":  # 用什么名字创建互斥体
+            return Phrase([*tokens[slice(*named[0])], *phrase], named[0][1])
         runs = [run for run in runs if run[1] <= first]
     elif any(t.concept == "where" for t in tokens):
         return Phrase([], end)
+    ending = [t for t in tokens if t.concept != "verbs"][-2:]
+    if [t.group for t in ending] == [Group.ACT, Group.GRAMMAR] and ending[1].concept == "what":
+        runs = [run for run in runs if things_in(tokens[slice(*run)]) != ["username"]]  # the doer
     near, later = True, None
     for first, stop in reversed(runs):
         run = list(tokens[first:stop])

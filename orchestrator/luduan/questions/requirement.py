@@ -48,7 +48,7 @@ def requirement(
     meant = targets(subject, fit.aim, exhibits)
     read = {e: tool for e in meant if (tool := tool_for(subject, e))}
     reach = [
-        Action(tool=t, sample=e.sha256, params=e.opening if t == "unpack" else {})
+        Action(tool=t, sample=e.sha256, params=e.opening if t == "unpack" else subject.params)
         for e, t in read.items()
     ]
     needs, first = _trace(fit, list(read), exhibits)
@@ -100,12 +100,13 @@ def _want(
     subject = fit.subject
     counted: Gather = "total" if fit.times or subject.repeats else "count"
     own = [form for form in take.get("forms", ()) if form != "key" or not _is_renotated(forms)]
+    usual = {} if fit.singled_out else subject.usual
     return Want(
         kinds=split(take["kinds"]),
         bases=(Basis.STATED,) if subject.stated else (Basis.USED,),
         samples=samples,
         tools=split(take["tools"]) if "tools" in take else subject.tools,
-        having=subject.having | take.get("having", {}) | having,
+        having=subject.having | usual | take.get("having", {}) | having,
         take=take.get("take", "value"),
         gather=counted if fit.count else "most" if fit.most else take.get("gather"),
         position=fit.position,

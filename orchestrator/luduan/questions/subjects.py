@@ -36,6 +36,8 @@ class Subject:
     takes: list[dict[str, Any]]  # the fields of a want, for each way to find the answer
     tools: tuple[str, ...]
     having: Having = field(default_factory=dict)  # unless a qualifier says otherwise
+    usual: Having = field(default_factory=dict)  # unless the question names one by its value
+    params: dict[str, Any] = field(default_factory=dict)  # of its tool
     allows: tuple[str, ...] = ()  # concepts that leave its meaning as it is
     around: tuple[str, ...] = ()  # likewise, but only outside the phrase that is asked for
     called: tuple[str, ...] = ()  # nouns that stand for it, as in "the path of the file"

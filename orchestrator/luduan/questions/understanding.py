@@ -12,7 +12,7 @@ from luduan.questions.formats import forms_for, refocus
 from luduan.questions.gist import Gist, gist_of, with_focus
 from luduan.questions.requirement import readable, requirement
 from luduan.questions.subjects import SUBJECTS
-from luduan.questions.targets import CAPTURES, Aim, Exhibit
+from luduan.questions.targets import Aim, Exhibit
 
 MAX_QUESTION = 2000  # characters
 NEAREST = 4
@@ -36,14 +36,12 @@ class Understanding:
 def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
     if len(question) > MAX_QUESTION:
         return _declined(f"the question is longer than {MAX_QUESTION:,} characters", [])
-    names = {exhibit.name for exhibit in exhibits}
     readings: list[tuple[Fit, Gist]] = []
-    eager, plain = (gist_of(question, names, eager) for eager in (True, False))
+    eager, plain = (gist_of(question, exhibits, eager) for eager in (True, False))
     for gist in (eager, plain) if eager != plain else (plain,):
         if gist.fault:
             return _declined(gist.fault, [])
         refocus(gist)
-        gist.captures = frozenset(e.name.lower() for e in exhibits if e.type in CAPTURES)
         for bonus, variant in _variants(gist):
             for fit in fits(variant):
                 fit.score += bonus + _NAMED * (gist is eager and bool(fit.name))
@@ -64,7 +62,7 @@ def _variants(gist: Gist) -> Iterator[tuple[int, Gist]]:
         yield _SURER, with_focus(gist, gist.restated)
     yield 0, gist
     if gist.focus.later:
-        yield -_SURER, with_focus(gist, gist.focus.on(gist.focus.later))
+        yield -_SURER, with_focus(gist, gist.focus.on_later())
 
 
 def exact(text: str, exhibits: Sequence[Exhibit]) -> Understanding:

@@ -20,8 +20,12 @@ class Attribute(IntEnum):
     NAME = 0x01010003
     ENABLED = 0x0101000E
     DEBUGGABLE = 0x0101000F
+    EXPORTED = 0x01010010
+    AUTHORITIES = 0x01010018
     VALUE = 0x01010024
     RESOURCE = 0x01010025
+    SCHEME = 0x01010027
+    HOST = 0x01010028
     TARGET_ACTIVITY = 0x01010202
     MIN_SDK = 0x0101020C
     VERSION_CODE = 0x0101021B
@@ -36,6 +40,14 @@ class Attribute(IntEnum):
 class Launcher(NamedTuple):
     name: str
     target: str | None  # the activity that an alias starts
+
+
+class Component(NamedTuple):
+    name: str
+    type: str
+    exported: bool
+    actions: list[str]  # of its intent filters
+    addresses: dict[str, list[str]]  # by which links and other apps reach it
 
 
 _MAIN = "android.intent.action.MAIN"
@@ -101,6 +113,21 @@ class Manifest:
                 target = self.class_name(element, Attribute.TARGET_ACTIVITY)
                 found.append(((disabled, ranks[0]), Launcher(name, target)))
         return [launcher for _, launcher in sorted(found, key=lambda pair: pair[0])]
+
+    def components_in_full(self) -> Iterator[Component]:
+        for element in self.application.all(*_COMPONENTS):
+            filters = element.all("intent-filter")
+            data = [each for one in filters for each in one.all("data")]
+            addresses = {
+                "link_scheme": _distinct(self.text(each, Attribute.SCHEME) for each in data),
+                "link_host": _distinct(self.text(each, Attribute.HOST) for each in data),
+                "authority": _distinct((self.text(element, Attribute.AUTHORITIES) or "").split(";")),
+            }
+            actions = [name for one in filters for name in self._names(one, "action")]
+            stated = self.value(element, Attribute.EXPORTED)
+            exported = bool(filters) if stated is None else stated in (True, "true")
+            if name := self.class_name(element):
+                yield Component(name, element.tag, exported, actions, addresses)
 
     def _names(self, parent: Element, *tags: str) -> list[str]:
         return _distinct(self.text(child, Attribute.NAME) for child in parent.all(*tags))

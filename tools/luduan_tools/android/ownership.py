@@ -1,5 +1,6 @@
 """Tells an app's own classes from those of the libraries in `libraries.toml`."""
 
+import re
 import tomllib
 from importlib.resources import files
 
@@ -7,6 +8,7 @@ _GROUPS = tomllib.loads(files(__package__).joinpath("libraries.toml").read_text(
 _LIBRARIES = frozenset(
     name.replace(".", "/") for names in _GROUPS.values() for name in names.split()
 )
+_DOMAIN = re.compile(r"L((?:com|org|net|io|cn)/\w{3,})/")
 
 
 class Ownership:
@@ -25,6 +27,13 @@ class Ownership:
             found = None if own else next((p for p in prefixes if p in _LIBRARIES), None)
             self._seen[package] = found and found.replace("/", ".")
         return self._seen[package]
+
+    def vendor_of(self, descriptor: str) -> str | None:
+        """The domain in a package name, such as `org.acme`, if it is not the manifest's."""
+        found = _DOMAIN.match(descriptor)
+        if not (found and self._own) or f"{self._own}/".startswith(f"{found[1]}/"):
+            return None
+        return found[1].replace("/", ".")
 
     def owns(self, descriptor: str) -> bool:
         return self.library_of(descriptor) is None

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 
-from luduan_tools.android.apk import MANIFEST, open_apk
+from pydantic import Field
+
+from luduan_tools.android.apk import MANIFEST, RESOURCES, Apk, open_apk
+from luduan_tools.android.chunks import ResourceId
 from luduan_tools.android.damage import DAMAGE, cause_of
 from luduan_tools.android.signers import signers
-from luduan_tools.contract.findings import Fact, Frozen, Item, Skipped
+from luduan_tools.contract.findings import Basis, Fact, Finding, Frozen, Item, Location, Skipped
 
 
 class Params(Frozen):
-    pass
+    declarations: bool = Field(
+        default=False, description="Also list each component's filters, and the string resources"
+    )
 
 
 def run(data: bytes, params: Params) -> Iterator[Item]:
@@ -22,6 +27,11 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
         yield Skipped(f"{MANIFEST} could not be read: {cause_of(error)}")
     yield Fact("anomalies", anomalies)
     yield from apk.gaps()
+    if params.declarations:
+        try:
+            yield from _declarations(apk)
+        except DAMAGE as error:
+            yield Skipped(f"its components and strings could not all be read: {cause_of(error)}")
     if apk.packer or apk.whole:
         yield Fact("packer", apk.packer and apk.packer.name)
     if apk.whole:
@@ -29,3 +39,19 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
         yield Fact("dex_files", apk.dex_names)
         yield Fact("assets", [name for name in apk.names if name.startswith("assets/")])
         yield Fact("native_libraries", apk.native_libraries)
+
+
+def _declarations(apk: Apk) -> Iterator[Finding]:
+    def stated(kind: str, value: str, member: str, **about: str | bool) -> Finding:
+        where = Location(member=member)
+        return Finding(kind=kind, value=value, basis=Basis.STATED, where=where, about=about)
+
+    for component in apk.manifest.components_in_full():
+        name, actions = component.name, " ".join(component.actions)
+        about = {"type": component.type, "actions": actions}
+        yield stated("component", name, MANIFEST, exported=component.exported, **about)
+        for kind, values in component.addresses.items():
+            yield from (stated(kind, value, MANIFEST, component=name) for value in values)
+    for name, number in apk.resources.names("string").items() if RESOURCES in apk.names else ():
+        if isinstance(value := apk.resources.resolve(ResourceId(number)), str):
+            yield stated("string_resource", value, RESOURCES, name=name)

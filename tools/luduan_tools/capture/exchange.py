@@ -18,6 +18,7 @@ from luduan_tools.capture.record import (
     is_text,
     known,
     text,
+    typed,
 )
 from luduan_tools.capture.streams import Stream
 
@@ -25,6 +26,9 @@ _TARGET = re.compile(rb"(?:([A-Za-z]+)://(?:[^/?@]*@)?([^/?]*))?([^?]*)\??(.*)",
 _RANGE = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})")
 _FORM = re.compile(rb"[\w.\[\]%+-]{1,128}=")
 _ESCAPE = re.compile(rb"%[0-9a-fA-F]{2}|\\")
+_PAGE_TYPE = re.compile(r"html|css|javascript|font|icon")
+_FILE_TYPES = ("application/octet-stream", "application/x-", "application/vnd", "image/")
+_SCRIPT = re.compile(r"(?i)\.(html?|php|aspx?|jsp|cgi|do|action)$")
 _SMALL_FORM = 1 << 16  # up to this size, a body of fields is no member of its own
 _LOGIN_FIELDS = 200  # of a query or body, among which a login is looked for
 _TRAVEL = {"request": "upload", "response": "download"}
@@ -181,8 +185,19 @@ class Exchange:
             return
         about = described | self.place | self.status
         about |= known(direction=_TRAVEL[direction], content_type=kind)
+        if direction == "response" and self._is_page(str(about.get("file_name", "")), kind):
+            about.setdefault("content", "page")
         name = about.get("file_name") or about.get("path") or about["member"]
         self.record.state("transfer", str(name), packet, self.ends, about)
+
+    def _is_page(self, name: str, kind: str) -> bool:
+        """Whether a response is a part of a site or an API's reply, rather than a file to keep."""
+        assert self.response
+        if "attachment" in self.response.headers.first.get("content-disposition", "").lower():
+            return False
+        if _PAGE_TYPE.search(kind):
+            return True
+        return not kind.startswith(_FILE_TYPES) and ("." not in name or bool(_SCRIPT.search(name)))
 
     def _read_fields(self, message: Message, plain: Wire, direction: str, whole: bool) -> bool:
         """List the fields of a body, and say whether it is text that holds nothing else."""
@@ -204,7 +219,7 @@ class Exchange:
             return False
         wanted = self._wants_fields(body, direction)
         if wanted and is_json and whole:
-            self._fields(fields.json_fields(text(body)), direction, packet)
+            self._fields(fields.json_fields(typed(body)), direction, packet)
         elif wanted and is_form:  # of a cut body, the last value would be wrong
             held = body.rstrip(b"\r\n") if whole else body.rpartition(b"&")[0]
             self._fields(fields.pairs(held, "form"), direction, packet)
@@ -225,7 +240,7 @@ class Exchange:
             if value is None and len(content.plain) <= fields.MAX_TEXT and is_text(content.plain):
                 record.note(bytes(content.plain) if codings else b"")
                 fields.reveal(record, bytes(content.plain), plus=False)
-                value = text(bytes(content.plain)) if part.whole else None
+                value = typed(bytes(content.plain)) if part.whole else None
             elif content.plain:
                 name = base_name(value or "")
                 whole = part.whole and "content-range" not in headers

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from luduan_tools.capture.codings import Wire
 from luduan_tools.capture.messages import HEAD_END, MAX_HEAD, Headers, parameter, read_headers
-from luduan_tools.capture.record import Record, text
+from luduan_tools.capture.record import Record, typed
 
 MAX_TEXT = 16 << 20  # of a body whose escapes are undone and whose fields are listed
 
@@ -64,7 +64,7 @@ def _unescape(escapes: re.Match[bytes]) -> bytes:
 
 
 def unquote(raw: bytes) -> str:
-    return text(unquote_to_bytes(raw) if b"%" in raw else raw)
+    return typed(unquote_to_bytes(raw) if b"%" in raw else raw)
 
 
 def pairs(raw: bytes, source: str) -> Iterator[Field]:

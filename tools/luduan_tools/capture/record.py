@@ -1,5 +1,6 @@
 """What the readers of one capture have learnt: findings, files, decoded text and blind spots."""
 
+import codecs
 import hashlib
 import re
 from array import array
@@ -21,10 +22,17 @@ BATCH = 16 << 20
 NO_TIME = -1
 NOT_WHOLE = "transfers that were not captured whole"
 
+_UTF_8, _GB2312 = map(codecs.getdecoder, ("utf-8", "gb2312"))
 _RECENT = 50_000  # notes and names that are remembered, to pass over their repeats
 _PUNYCODE = re.compile(rb"\bxn--([a-z0-9-]{1,59})")
 _BOMBS = 2  # after so many, nothing more is expanded, so that the PARTIAL comes quickly
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*")
+_MARKS = {
+    (b"MZ", b"\x7fELF"): "program",
+    (b"PK\3\4", b"Rar!", b"7z\xbc\xaf", b"\x1f\x8b"): "archive",
+    (b"%PDF", b"\xd0\xcf\x11\xe0"): "document",
+    (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "picture",
+}
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -81,6 +89,14 @@ class File(NamedTuple):
 
 def text(raw: bytes) -> str:
     return raw.decode("utf-8", "backslashreplace")
+
+
+def typed(raw: bytes) -> str:
+    """What a person entered. Chinese sites send GB2312, which is strict enough to tell by."""
+    for codec in (_UTF_8, _GB2312):
+        with suppress(UnicodeError):
+            return str(codec(raw)[0])
+    return text(raw)
 
 
 def is_text(raw: Wire) -> bool:
@@ -222,7 +238,9 @@ class Record:
             self.skip(NOT_WHOLE, packet)
         if not (whole and content.sound):
             return {"member": member, "incomplete": True}
-        return {
+        start = bytes(content.plain[:8])
+        sort = next((sort for mark, sort in _MARKS.items() if start.startswith(mark)), None)
+        return known(content=sort) | {
             "member": member,
             "size": len(content.plain),
             "md5": hashlib.md5(content.plain, usedforsecurity=False).hexdigest(),

@@ -2,14 +2,13 @@
 
 import tomllib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
 from luduan_tools.android.dalvik import readings
 from luduan_tools.android.dalvik.display import display, single, to_text
 from luduan_tools.android.dalvik.heap import contents
-from luduan_tools.android.dalvik.program import Method
+from luduan_tools.android.dalvik.program import Class, Method
 from luduan_tools.android.dalvik.readings import Role, Seen
 from luduan_tools.android.dalvik.sightings import Reading
 from luduan_tools.android.dalvik.values import Const, Obj, Site, Text, Unknown, Value, options, text
@@ -106,16 +105,27 @@ def see(
 
 
 def record(m: "Machine", key: object, alternatives: list[tuple[list[Reading], bool]]) -> None:
-    if not m.stack[-1].method.owner.own:  # a library acts for itself, unless on the app's own value
-        theirs = next((f.arguments for f in m.stack if not f.method.owner.own), [])
-        given = [single(to_text(m, a)).shown for a in theirs if type(a) in (Text, Const)]
-        alternatives = [
-            ([replace(r, lead=not any(r.value in one for one in given)) for r in found], known)
-            for found, known in alternatives
-        ]
+    """A library or an unknown vendor's code acts for itself, unless on the app's own value."""
+    readings = [reading for found, _ in alternatives for reading in found]
+    ownership, owner = m.program.code.ownership, m.stack[-1].method.owner
+    if not owner.own:
+        for reading in _unbidden(m, readings, lambda cls: not cls.own):
+            reading.lead = True
+    elif vendor := ownership.vendor_of(owner.name):
+        for reading in _unbidden(m, readings, lambda cls: ownership.vendor_of(cls.name) == vendor):
+            reading.about["vendor"] = vendor
     route = key, *((frame.method, frame.at) for frame in m.stack)
     if not m.sightings.note(route, alternatives):
         m.unfinished[m.stack[-1].method] = None
+
+
+def _unbidden(
+    m: "Machine", readings: list[Reading], is_theirs: Callable[[Class], bool]
+) -> list[Reading]:
+    """The readings that are in no argument of the outermost call into someone else's code."""
+    theirs = next(frame.arguments for frame in m.stack if is_theirs(frame.method.owner))
+    given = [single(to_text(m, a)).shown for a in theirs if type(a) in (Text, Const)]
+    return [reading for reading in readings if not any(reading.value in one for one in given)]
 
 
 def own_site(m: "Machine") -> Site:

@@ -46,8 +46,9 @@ def _open(c: Call, name: str) -> Value:
         raise NotKnown from None
 
 
-@model(_ASSETS, "open", pure=True, fallible=True)
+@model(_ASSETS, "open", pure=True, telling=True, fallible=True)
 def _open_asset(c: Call, manager: Value, name: Value, *mode: Value) -> Value:
+    c.see("file:access=read", name)
     return _open(c, f"assets/{c.plain(name)}")
 
 
