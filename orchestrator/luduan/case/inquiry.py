@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from luduan.case.attributes import attribute
 from luduan.case.brief import Find
 from luduan.case.queries import identity_of
 from luduan.case.records import Conflict, Evidence, Lead
@@ -139,7 +140,7 @@ class Inquiry:
         if not want.samples or action.sample in want.samples:
             needed = {value for _, value in self.needed}
             for value, finding in want.sift(action, result):
-                if not want.needed or finding.value in needed:
+                if not want.needed or attribute(finding, want.needed_as) in needed:
                     yield value, finding
 
     def _accept(

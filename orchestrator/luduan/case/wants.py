@@ -35,7 +35,8 @@ class Want(Frozen):
     rank: int = 0  # its values count only if no want of a lower rank has any
     beside: bool = False  # they count even so, unless they only repeat a part of a better one
     sole: bool = False  # it cannot tell which of several values was meant
-    needed: bool = False  # the finding's value must be one that the requirement needed
+    needed: bool = False  # the finding must have a value that the requirement needed
+    needed_as: str = "value"  # the attribute that must have it
 
     def sift(self, action: Action, result: Result) -> Iterator[Taken]:
         """Each finding or fact that fits, of any basis, with the value taken from it."""

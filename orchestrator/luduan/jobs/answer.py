@@ -13,6 +13,7 @@ _METHODS = {
     "emulate": "emulation",
     "evaluate": "evaluation of the Dalvik code",
     "locate": "a search",
+    "yara": "matching the rules",
 }
 _SCOPES = {"file": "", "app-strings": "the app's own const-strings in "}
 

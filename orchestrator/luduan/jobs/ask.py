@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 
 from luduan.case.brief import Brief
 from luduan.case.machine import Case
@@ -11,6 +12,7 @@ from luduan.jobs import absolute
 from luduan.jobs.answer import result_of
 from luduan.jobs.excerpts import with_excerpts
 from luduan.jobs.exhibits import Inventory, take_inventory
+from luduan.jobs.rulesets import load_rules
 from luduan.planners import Planner
 from luduan.planners.model.endpoint import Endpoint
 from luduan.planners.rules import RulePlanner
@@ -46,12 +48,15 @@ class Inquest:
         self.run, self.inventory = run, inventory
         self._interpret, self.follow = interpret, follow
         self._asked = 0
+        self.used_rules = False
 
     async def answer(self, question: str, understanding: Understanding | None = None) -> AskResult:
         exhibits = self.inventory.exhibits
         understanding = understanding or understand(question, exhibits)
         if self._interpret and not understanding.sure:
             understanding = await self._interpret(question, understanding, exhibits)
+        if understanding.kind == "rule":
+            understanding, self.used_rules = self._with_rules(understanding), True
         samples = self._in_reach(understanding)
         self._asked += 1
         planner = RulePlanner(understanding, samples, self.run.executor.offers, self.follow)
@@ -75,6 +80,15 @@ class Inquest:
 
     def result(self, case: Case) -> AskResult:
         return result_of(case, {s.sha256: s.path for s in self.inventory.samples.values()})
+
+    def _with_rules(self, understanding: Understanding) -> Understanding:
+        rules, find = load_rules(self.run.settings), understanding.find
+        asset, reach = self.run.assets.add(rules.content), []
+        for action in find.reach:
+            path = self.inventory.samples[action.sample].path
+            params = {"externals": rules.externals(path)} if rules.uses_names else {}
+            reach.append(action.model_copy(update={"asset": asset, "params": params}))
+        return replace(understanding, find=find.model_copy(update={"reach": tuple(reach)}))
 
     def _in_reach(self, understanding: Understanding) -> dict[str, Sample]:
         samples = self.inventory.samples
@@ -106,16 +120,15 @@ class Ask:
             raise UsageError("A question is empty.")
         for kind in self._finds:
             exact(kind, ())
+        rules = load_rules(settings).content if settings.rules else b""
         self.order = Order(
             command="ask",
             inputs=absolute(self._paths),
             questions=(*typed, *(f"--find {kind}" for kind in self._finds)),
-            asked=hashlib.sha256("\n".join(self._questions).encode()).hexdigest(),
+            asked=hashlib.sha256("\n".join(self._questions).encode() + rules).hexdigest(),
         )
 
     async def work(self, run: Run) -> None:
-        if run.settings.rules:
-            run.warn("A rule's match answers no question, so ask does not run --rules.")
         inventory = await take_inventory(run, self._paths)
         if not self._endpoint:
             return await self._put(Inquest(run, inventory))
@@ -129,3 +142,5 @@ class Ask:
             await inquest.answer(question)
         for kind in self._finds:
             await inquest.answer(f"--find {kind}", exact(kind, inquest.inventory.exhibits))
+        if inquest.run.settings.rules and not inquest.used_rules:
+            inquest.run.warn("No question was about --rules. Add --find rule to see which match.")

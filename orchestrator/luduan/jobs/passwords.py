@@ -18,9 +18,12 @@ MAX_CANDIDATES = 256  # each costs a key derivation, which is slow by design in 
 MAX_SOURCES = 50
 MAX_NOTE = 1 << 20
 
-_NOTES = ("text", "script", "eml")
+_NOTES = ("text", "script", "eml", "pcap", "pcapng")
+_LIGHT = (Check(tool="capture"), Check(tool="apk", params={"declarations": True}))
+_HEAVY = (Check(tool="emulate"), Check(tool="evaluate"))
 _NOTE_CHECK = Check(tool="strings", params={"min_length": 3})
-_ANNOUNCED = re.compile(r"(?i)pass|pwd|\bpw\b|secret|\bkey\b|密码|口令")
+_ANNOUNCED = re.compile(r"(?i)pass|pwd|\bpw\b|secret|unlock|\bkey\b|密码|口令")
+_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,200}>")
 _WORD = re.compile(r"[!-~]{3,64}")
 
 
@@ -48,7 +51,7 @@ class Locksmith:
         return found
 
     async def _candidates(self, samples: Sequence[Sample], heavy: bool) -> list[str]:
-        sources = [(s, check) for s in samples if (check := _source(s, heavy))]
+        sources = [(s, check) for s in samples for check in _sources(s, heavy)]
         sources.sort(key=lambda source: source[0].depth)
         ranked: list[tuple[int, str]] = []
         for sample, check in sources[:MAX_SOURCES]:
@@ -80,13 +83,13 @@ def _locks(result: Result | None) -> bool:
     return result is not None and any(cause.endswith(LOCKED) for cause in result.causes)
 
 
-def _source(sample: Sample, heavy: bool) -> Check | None:
-    if sample.type in _NOTES:
-        return _NOTE_CHECK if sample.size <= MAX_NOTE and not heavy else None
-    if sample.parent and sample.parent.type == "apk":
-        return None  # the app reaches its own code
-    tools = ("emulate", "evaluate") if heavy else ("capture",)
-    return next((Check(tool=tool) for tool in tools if sample.type in CATALOGUE[tool].reads), None)
+def _sources(sample: Sample, heavy: bool) -> Iterator[Check]:
+    if sample.parent and sample.parent.type == "apk" and sample.type not in _NOTES:
+        return  # the app reaches its own code
+    checks = _HEAVY if heavy else _LIGHT
+    yield from (check for check in checks if sample.type in CATALOGUE[check.tool].reads)
+    if sample.type in _NOTES and sample.size <= MAX_NOTE and not heavy:
+        yield _NOTE_CHECK
 
 
 def _offered(finding: Finding) -> Iterator[tuple[int, str]]:
@@ -96,15 +99,15 @@ def _offered(finding: Finding) -> Iterator[tuple[int, str]]:
         yield 0, str(finding.about.get("password", ""))
     elif kind == "password":
         yield 0, value
-    elif kind == "http_field":
+    elif kind in ("http_field", "http_header", "string_resource"):
         yield 0 if _ANNOUNCED.search(str(finding.about.get("name"))) else 3, value
     elif kind in ("key", "token", "setting", "decoded"):
         yield 1, value
-    elif kind in ("string", "mail", "message", "output", "command"):
+    elif kind in ("string", "mail", "message", "output", "command", "dns_answer"):
         yield from ((0, text) for meaning, _, text in labelled(value) if meaning == "password")
         rank = 1 if _ANNOUNCED.search(value) else 2
         yield from ((rank, word) for word in re.findall(r"[\"'“「](.+?)[\"'”」]", value))
-        for word in reversed(_WORD.findall(value)):
+        for word in reversed(_WORD.findall(_TAG.sub(" ", value))):
             bare = word.strip("\"'`,.;:()[]<>")
             yield from ((rank, each) for each in (word, bare, re.sub(r"^-[pP]|^.*?[:=]", "", bare)))
         yield 2, value.strip()

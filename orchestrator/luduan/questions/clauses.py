@@ -181,10 +181,10 @@ def _literal_kind(units: list[tuple[str, str]], index: int, eager: bool) -> str:
         return "literal"
     if chunk.isdigit():  # unless it is part of a term, such as "SHA 256" or "base 64"
         beside = (units[max(index - 1, 0) : index + 1], units[index : index + 2])
-        phrases = (
-            english([w for _, u in pair for w in words_of(u)]) for pair in beside if pair[1:]
-        )
-        return "" if any(len(phrase) == 1 for phrase in phrases) else "literal"
+        terms = ([word for _, unit in pair for word in words_of(unit)] for pair in beside)
+        return "" if any(term[1:] and len(english(term)) == 1 for term in terms) else "literal"
+    if known and re.fullmatch(r"[A-Z]\w*\d(-[a-z]+)+", chunk):  # "RC4-encrypted"
+        return ""
     if re.fullmatch(r"(?i)(utc|gmt)[+-].*|\w+://", chunk) or (known and len(tokens) == 1):
         return "literal" if chunk[0] in "./" and chunk.lower() != ".net" else ""
     shaped = any(re.fullmatch(pattern, chunk) for pattern in _SHAPES.values())

@@ -28,6 +28,7 @@ class Fit:
 
     subject: Subject
     aim: Aim = field(default_factory=Aim)
+    doer: Aim = field(default_factory=Aim)  # the program whose traffic is meant
     having: Having = field(default_factory=dict)
     preferred: Having | None = None
     qualifiers: list[str] = field(default_factory=list)  # in words
@@ -53,7 +54,7 @@ class Fit:
             pattern += r"([\\?/].*)?"
         elif role in ("email", "user_agent"):
             pattern = f".*{pattern}.*"
-        elif attributes == "actions":
+        elif attributes in ("actions", "fields"):
             pattern = rf"(.*[. ])?{pattern}( .*)?"
         elif role == "library":
             pattern += r"(\.dll)?"
@@ -88,6 +89,8 @@ def _is_asked(wording: Wording, gist: Gist) -> bool:
 
 
 def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
+    programs = [holder for holder in gist.holders if holder in PROGRAM_HOLDERS]
+    doer = Aim(min(programs, default=None), [n for n in gist.exhibits if n.lower() not in gist.captures])
     said = gist.said
     if "capture" in subject.tools:
         gist = _in_traffic(gist)
@@ -99,7 +102,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
         outer="outer" in said,
         payload=("payload" in said and not holders) or ("embed" in said and subject.stated),
     )
-    fit = Fit(subject, aim)
+    fit = Fit(subject, aim, doer)
     used = {*subject.allows, *subject.cues, *wording.concepts}
     used |= {concept for other in subject.asked for concept in other.focused}
     used |= set(subject.around) - gist.focus.span
@@ -193,6 +196,9 @@ def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
     subject, holders = fit.subject, set(gist.holders) - wording.focused
     if gist.carried and not subject.stated:
         fit.misfits += (gist.said[holder] for holder in sorted(PROGRAM_HOLDERS & gist.said.keys()))
+    if subject.of_a_program:
+        fit.misfits += [""] * (gist.carried or not holders & PROGRAM_HOLDERS)
+        return _NAMES_ITS_KIND
     if "capture" in subject.tools:
         if "capture" in holders or (gist.refers_back and "capture" in gist.background):
             return _NAMES_ITS_KIND
@@ -257,6 +263,8 @@ def _place_literals(fit: Fit, gist: Gist) -> None:
     given: dict[str, str] = {}
     for role, text in literals:
         attributes = named.get(role, named.get("ip") if role == "target" else None)
+        if role == "number" and re.fullmatch(r"[2-5][0-2]\d", text):
+            attributes = attributes or named.get("status")
         if gist.affirm and len(gist.literals) == 1 and role != "field" and attributes != "value":
             fit.premise = text
         elif attributes == "*":

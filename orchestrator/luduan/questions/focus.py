@@ -69,6 +69,7 @@ def focus_of(tokens: Sequence[Token]) -> Focus:
     if head == "file":
         span |= {"name"} if things[-1].text.endswith(("name", "名")) else set()
         span |= {"path"} if things[-1].text.endswith(("path", "路径")) else set()
+    span |= {"name"} if head == "native" else set()
     if _is_actor(tokens, phrase, end):
         implied.append("actor")
     if head != "port" and any(a.text == "多少" and things_in([b]) for a, b in pairwise(tokens)):

@@ -106,6 +106,9 @@ def _onward(tokens: Sequence[Token], start: int) -> Phrase:
             ].concept == "the"
             if phrase and not chained and worked_on:
                 return Phrase(phrase, end)  # "which value decodes the URL"
+            doer = any(t.text in ("does", "did") for t in between) and set(things_in(run)) <= _PLACES
+            if phrase and doer and not any(t.text == "have" for t in tokens[stop:]):
+                return Phrase(phrase, end)  # "what value did the server accept"
             if phrase and not chained and _stands_alone(phrase, run, between):
                 return Phrase(phrase, end, run)
             return Phrase(phrase + run, stop)

@@ -7,7 +7,7 @@ from typing import Any
 from luduan.case.brief import Find
 from luduan.case.wants import Gather, Want
 from luduan.questions.fitting import POSITIONS, Fit
-from luduan.questions.subjects import split
+from luduan.questions.subjects import SUBJECTS, split
 from luduan.questions.targets import ARCHIVES, CAPTURES, Exhibit, targets, tool_for
 from luduan_tools.contract.actions import Action
 from luduan_tools.contract.findings import Basis
@@ -51,7 +51,7 @@ def requirement(
         Action(tool=t, sample=e.sha256, params=e.opening if t == "unpack" else subject.params)
         for e, t in read.items()
     ]
-    needs, first = _trace(fit, list(read), exhibits)
+    needs, first = (_servers if subject.of_a_program else _trace)(fit, list(read), exhibits)
     return Find(
         name=_described(fit, forms, meant, exhibits, affirm),
         wants=(*_wants(fit, forms, list(read)), *_leads(fit, meant)),
@@ -103,7 +103,7 @@ def _want(
     usual = {} if fit.singled_out else subject.usual
     return Want(
         kinds=split(take["kinds"]),
-        bases=(Basis.STATED,) if subject.stated else (Basis.USED,),
+        bases=(Basis(take.get("basis", "stated" if subject.stated else "used")),),
         samples=samples,
         tools=split(take["tools"]) if "tools" in take else subject.tools,
         having=subject.having | usual | take.get("having", {}) | having,
@@ -116,7 +116,8 @@ def _want(
         rank=rank + take.get("rank", 0),
         beside=take.get("beside", False),
         sole=sole or take.get("sole", False),
-        needed=bool(subject.traced_from and not fit.name),
+        needed="served_as" in take or bool(subject.traced_from and not fit.name),
+        needed_as=take.get("served_as", "value"),
     )
 
 
@@ -139,6 +140,16 @@ def _trace(
         first += (Action(tool="locate", sample=app.sha256, params=search) for app in apps)
         spelt = [Want(kinds=("term",), bases=(Basis.MATCH,), having={"value": having["name"]})]
     return (Want(kinds=(fit.subject.traced_from,), having=having, take="name"), *spelt), first
+
+
+def _servers(
+    fit: Fit, captures: list[Exhibit], exhibits: Sequence[Exhibit]
+) -> tuple[tuple[Want, ...], list[Action]]:
+    """The hosts that a program uses are established first, and then looked for in the traffic."""
+    host = SUBJECTS["host"]
+    programs = readable(Fit(host, fit.doer), exhibits) if captures else []
+    needs = tuple(_wants(Fit(host), ["lower"], programs))
+    return needs, [Action(tool=tool_for(host, e) or "", sample=e.sha256) for e in programs]
 
 
 def _unread(fit: Fit, meant: list[Exhibit], exhibits: Sequence[Exhibit]) -> Iterator[str]:

@@ -63,6 +63,11 @@ class Subject:
     despite: str = ""
     traced_from: str = ""  # the kind in a capture whose name leads to it
 
+    @property
+    def of_a_program(self) -> bool:
+        """Whether it is what a capture shows of a program's server."""
+        return "served_as" in self.takes[0]
+
 
 def split(text: str) -> tuple[str, ...]:
     return tuple(name for word in text.split() for name in _SETS.get(word, [word]))

@@ -83,7 +83,9 @@ def targets(subject: Subject, aim: Aim, exhibits: Sequence[Exhibit]) -> list[Exh
         return [e for e in pool if e.type in ARCHIVES and not e.embedded]
     if "capture" in subject.tools:
         return [e for e in pool if e.type in CAPTURES]
-    if "identify" in subject.tools:
+    if "yara" in subject.tools and not (aim.holder or named):
+        return [e for e in pool if not e.embedded]
+    if {"identify", "yara"} & set(subject.tools):
         return _identified(aim, pool, bool(named))
     pool = [e for e in pool if e.type in PROGRAMS]
     if aim.holder in ("app", "apk"):

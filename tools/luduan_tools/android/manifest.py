@@ -98,6 +98,12 @@ class Manifest:
             ]
         )
 
+    def disabled(self) -> list[str]:
+        elements = self.application.all(*_COMPONENTS)
+        off = (e for e in elements if e.attributes.get(Attribute.ENABLED) is False)
+        targets = [launcher.target for launcher in self.launchers()]
+        return [name for name in _distinct(map(self.class_name, off)) if name not in targets]
+
     def launchers(self) -> list[Launcher]:
         """The activities that the home screen offers, with disabled ones last."""
         found = []

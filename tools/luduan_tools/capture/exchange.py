@@ -61,7 +61,7 @@ class Exchange:
             return
         about = self.place | _chosen(request, _REQUEST_KEYS)
         about |= known(query=text(query), content_type=request.headers.media_type)
-        about |= known(headers_cut=request.cut or None)
+        about |= known(headers_cut=request.cut or None, fields=" ".join(self.sent))
         first: About = {"end_packet": self.up.packet(request.end - 1)}
         if response:
             about |= self.status | _chosen(response, _RESPONSE_KEYS) | body

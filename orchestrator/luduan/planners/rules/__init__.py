@@ -62,7 +62,7 @@ def _admissible(case: Case, actions: Iterator[Action]) -> tuple[Action, ...]:
 
 def _reach(case: Case, inquiry: Inquiry) -> Iterator[Action]:
     """Every place that could hold an answer, or a further one."""
-    yield from sorted(inquiry.requirement.reach, key=lambda action: CATALOGUE[action.tool].heavy)
+    yield from inquiry.requirement.reach
 
 
 def _look_alikes(case: Case, inquiry: Inquiry) -> Iterator[Action]:

@@ -11,6 +11,7 @@ from luduan_tools.android.dalvik.models import dynamic, native
 from luduan_tools.android.dalvik.models.registry import MODELS, Call, Model, NotKnown
 from luduan_tools.android.dalvik.program import Class, Method, parameters_of, result_of
 from luduan_tools.android.dalvik.reach import Interest
+from luduan_tools.android.dalvik.tasks import GIVEN_INTENT
 from luduan_tools.android.dalvik.values import (
     STRING,
     UNMODELLED,
@@ -264,10 +265,14 @@ class Calls:
         if spoil and any(objects_in(value)):
             m.spoil(value, cause)
 
-    def create(self, cls: Class, handlers: Collection[str] = ()) -> Obj:
+    def create(
+        self, cls: Class, handlers: Collection[str] = (), intent: Value = 0, key: object = None
+    ) -> Obj:
         """Make a component, a fragment or a worker, and start it as the platform would."""
         m = self.m
-        obj = m.instantiate(cls.name)
+        obj, key = m.instantiate(cls.name), key or cls
+        if intent:
+            obj.state[GIVEN_INTENT] = intent
         m.components.add(obj)
         if m.singletons.get("application class") is cls:
             m.singletons["application"] = obj
@@ -277,15 +282,15 @@ class Calls:
         callbacks = m.program.callbacks(cls.name)
         for name in platform.LIFECYCLE:
             for method in (one for one in callbacks if one.name == name):
-                task = m.agenda.callback(obj, method, cls)
+                task = m.agenda.callback(obj, method, key)
                 if name in ("attachBaseContext", "onAttach", "onCreate"):
                     m.agenda.now(task)  # these come once in an object's life
                 else:
                     m.agenda.soon(task)
-        m.agenda.adopt(obj, cls)
+        m.agenda.adopt(obj, key)
         for method in m.program.methods_of(cls.name):
             if method.name in handlers and method.descriptor == "(Landroid/view/View;)V":
-                m.agenda.later(m.agenda.callback(obj, method, cls))
+                m.agenda.later(m.agenda.callback(obj, method, key))
         return obj
 
     def link(self, dex: Dex, site: list[Encoded], captured: list[Value]) -> Value:

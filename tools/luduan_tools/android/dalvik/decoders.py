@@ -1,5 +1,6 @@
 """Keeps what the app's own decoders read, so that their keys and alphabets can be worked out."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -79,11 +80,18 @@ class Decoders:
                 self.m.gaps["some decoders' keys were not worked out: there are too many"] = None
                 return
             inputs = [raw for raw in inputs if not plain.startswith(raw)]
-            keys = Keys(b"\0".join([b"", *inputs, b""]), inputs, arrays=inputs, pay=self._pay)
-            if not (layer := keys.identify(Plain(plain))):
+            if not (layer := self._identify(plain, inputs)):
                 return
+            if layer.algorithm == "base64":  # the usual digits may only respell the app's own
+                others = [raw for raw in inputs if not raw.startswith(b64encode(plain[:6]))]
+                respelt = self._identify(plain, others)
+                layer = respelt if respelt and respelt.algorithm == "base64" else layer
             yield layer
             plain = layer.source
+
+    def _identify(self, plain: bytes, inputs: list[bytes]) -> Method | None:
+        keys = Keys(b"\0".join([b"", *inputs, b""]), inputs, arrays=inputs, pay=self._pay)
+        return keys.identify(Plain(plain))
 
     def _pay(self, steps: int) -> None:
         self._allowance -= steps

@@ -21,6 +21,7 @@ _LEAD_STEPS = 30_000
 
 def explore(m: Machine) -> None:
     application, launcher, others = _declared(m, m.apk) if m.apk else _inferred(m)
+    m.declared.update(others)
     handlers: set[str] = set()
     for name, is_handler in _named_in_resources(m, m.apk) if m.apk else ():
         if is_handler:
@@ -50,7 +51,9 @@ def explore(m: Machine) -> None:
 def _declared(m: Machine, apk: Apk) -> tuple[Class | None, Class | None, list[Class]]:
     try:
         manifest = apk.manifest
-        names = manifest.entry_classes()
+        switches = any(b"setComponentEnabledSetting" in d.data for _, d in m.program.code.files)
+        off = () if switches else manifest.disabled()
+        names = [name for name in manifest.entry_classes() if name not in off]
         application = manifest.class_name(manifest.application)
         launcher = next((one.target or one.name for one in manifest.launchers()), None)
         # Libraries such as androidx.startup create the classes that meta-data names.

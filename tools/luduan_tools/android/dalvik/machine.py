@@ -12,7 +12,7 @@ from luduan_tools.android.dalvik.fields import Fields
 from luduan_tools.android.dalvik.flow import Body
 from luduan_tools.android.dalvik.heap import Combine, Heap, Scope, contents, vague
 from luduan_tools.android.dalvik.paths import execute
-from luduan_tools.android.dalvik.program import Method, Program
+from luduan_tools.android.dalvik.program import Class, Method, Program
 from luduan_tools.android.dalvik.reach import Reach
 from luduan_tools.android.dalvik.sightings import Sightings
 from luduan_tools.android.dalvik.tasks import Agenda
@@ -63,6 +63,7 @@ class Machine:
         self.unfinished: dict[Method, None] = {}
         self.gaps: dict[str, None] = {}
         self.components: set[Obj] = set()
+        self.declared: set[Class] = set()  # the components that Android may start
         self.singletons: dict[object, Value] = {}
         self._fork_limit = inf
         self._merges = 0

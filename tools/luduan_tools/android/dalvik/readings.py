@@ -89,7 +89,7 @@ def _url(role: Role, seen: Seen) -> Iterator[Reading]:
     if url and url["scheme"].lower() in _LOCAL_SCHEMES:
         return
     if url and url["host"]:
-        yield seen.reading("url", value, role.tentative)
+        yield seen.reading("url", value, role.tentative, **role.about)
         names = {
             "host": "host",
             "port": "port",
@@ -99,12 +99,9 @@ def _url(role: Role, seen: Seen) -> Iterator[Reading]:
         }
         for group, kind in names.items():
             if url[group] and url[group] != "/":
-                partial = (
-                    role.tentative
-                    and kind == "url_path"
-                    and url[group] == value[-len(url[group]) :]
-                )
-                part = seen.reading(kind, url[group].strip("[]"), partial)
+                open_ended = kind == "url_path" and value.endswith(url[group])
+                partial = role.tentative and (open_ended or kind in ("host", "port"))
+                part = seen.reading(kind, url[group].strip("[]"), partial, **role.about)
                 if group == "host" or _HOLE not in url["host"] or part.depends_on:
                     yield part
     elif _HOLE in value and (role.name == "url" or value.startswith(_HOLE)):

@@ -1,5 +1,6 @@
 """Gathers what reached each sink, and decides what of it is established."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -72,6 +73,10 @@ class Sightings:
                 return False
             visits.append(Visit(self._run, readings, is_open))
         return True
+
+    def shown_elsewhere(self, url: str) -> None:
+        """A URL that is parsed only for another app to open is no server of this one."""
+        self.superseded.update((url, *re.split(r"[/:?#]+", url)[1:3]))
 
     def distrust(self, task: object, stale: dict[object, Value]) -> None:
         """These fields changed after the task's last run."""

@@ -31,6 +31,8 @@ from luduan_tools.android.dex.file import dotted
 if TYPE_CHECKING:
     from luduan_tools.android.dalvik.machine import Machine
 
+GIVEN_INTENT = "given intent"  # in the state of a component that the app itself started
+
 _ROUNDS = 3
 _RESERVE = 0.3  # of the budget, for running tasks again
 _LEAST_STEPS = 5_000
@@ -79,6 +81,10 @@ class Agenda:
         """A call of one of an object's methods, with unknown arguments."""
         sources = (platform.source_of(kind, "") for kind in method.parameters)
         given = [Unknown(source or f"an argument of {method.symbol}") for source in sources]
+        if method.name in platform.LIFECYCLE and type(obj.state) is dict:
+            for at, kind in enumerate(method.parameters):
+                if kind == "Landroid/content/Intent;":
+                    given[at] = obj.state.get(GIVEN_INTENT, given[at])
         return Task(
             self.key_of(obj, (method, key)), method, lambda: self.m.run(method, [obj, *given])
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from luduan_tools.android.dalvik import sinks
 from luduan_tools.android.dalvik.display import BOXES, gap, to_text
@@ -69,6 +69,39 @@ def _piece(c: Call, value: Value, kind: str, span: tuple[int, ...]) -> Value:
     if kind == "C" and type(value) is int:
         return text(chr(value & 0xFFFF), _SPELLED)
     return to_text(c.m, value, kind)
+
+
+class Joiner(NamedTuple):
+    separator: Value
+    start: Value = text("")
+    end: Value = text("")
+    pieces: tuple[Value, ...] = ()
+
+
+model("java.util.StringJoiner", "<init>")(lambda c, this, *a: c.m.heap.assign(this, Joiner(*a)))
+
+
+@model("java.util.StringJoiner", "add toString")
+def _joiner(c: Call, this: Obj, *piece: Value) -> Value:
+    separator, start, end, pieces = joiner = c.state(this, Joiner)
+    c.pay(8 * len(pieces))
+    if not piece:
+        return join(c.m, [start, join(c.m, pieces, separator), end])
+    c.m.heap.assign(this, joiner._replace(pieces=(*pieces, to_text(c.m, piece[0]))))
+    return this
+
+
+model("android.text.TextUtils", "concat", pure=True)(lambda c, a: join(c.m, c.state(a, list)))
+
+
+@model("java.text.MessageFormat", "format", pure=True)
+def _message_format(c: Call, pattern: Value, array: Obj) -> Value:
+    """Only plain places for strings. Numbers follow the locale, and quotes escape."""
+    pieces, given = re.split(r"\{(\d+)\}", c.plain(pattern)), c.state(array, list)
+    if re.search("['{]", "".join(pieces[::2])) or any(type(one) is not Text for one in given):
+        raise NotKnown
+    filled = (given[int(p)] if at % 2 else text(p, pattern.trace) for at, p in enumerate(pieces))
+    return join(c.m, filled)
 
 
 @model(_BUILDERS, "<init>", splits=False)

@@ -131,6 +131,13 @@ model(f"{_COLLECTIONS} java.util.Arrays", "sort")(
     )
 )
 model(_COLLECTIONS, "reverse")(lambda c, this: c.edit(this, list).reverse())
+
+
+@model(_COLLECTIONS, "swap")
+def _swap(c: Call, this: Obj, one: int, other: int) -> None:
+    _set(c, this, one, _set(c, this, other, _get(c, this, one)))
+
+
 identity(
     _COLLECTIONS,
     """unmodifiableList unmodifiableSet unmodifiableMap unmodifiableCollection synchronizedList

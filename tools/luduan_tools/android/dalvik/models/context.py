@@ -1,4 +1,4 @@
-"""What an app reads of itself: assets, resources, its manifest and its preferences."""
+"""What an app reads of itself: assets, resources and its manifest."""
 
 from typing import Any
 
@@ -10,13 +10,13 @@ from luduan_tools.android.dalvik.models.builders import formatted
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, model
 from luduan_tools.android.dalvik.values import (
     STRING,
+    Choice,
     Const,
     Obj,
     Text,
     Trace,
     Unknown,
     Value,
-    either,
     text,
     to_units,
 )
@@ -24,8 +24,6 @@ from luduan_tools.android.damage import DAMAGE
 from luduan_tools.android.signers import certificates
 
 _ASSETS = "android.content.res.AssetManager"
-_PREFERENCES = "android.content.SharedPreferences"
-_STORED = "stored preferences"
 _MISSING = "a file that is not in the package"
 
 
@@ -147,22 +145,24 @@ def _signature(c: Call, this: Const) -> Value:
     return c.wrap(this.data if c.result == "[B" else this.data.hex(), c.result, this.trace)
 
 
+@model("android.os.Bundle", "<init>")
+def _bundle(c: Call, this: Obj) -> None:
+    c.m.heap.assign(this, {})
+
+
+@model("android.os.BaseBundle", "putString", splits=False)
+def _put_string(c: Call, bundle: Obj, key: Value, value: Value) -> None:
+    c.edit(bundle, dict)[c.plain(key)] = value
+
+
 @model("android.os.BaseBundle", "get getString getInt getLong getBoolean", pure=True, telling=True)
-def _meta_data(c: Call, bundle: Obj, key: Value, default: Value = 0) -> Value:
-    """Only the manifest's bundle is known. A value of another type gives the default."""
-    if not bundle.trace:
-        raise NotKnown
+def _bundled(c: Call, bundle: Obj, key: Value, default: Value = 0) -> Value:
+    """A value of another type gives the default."""
     value = maps.lookup(c, bundle, key)
-    if c.name == "get":
+    if c.name == "get" or type(value) is Unknown:
         return value
+    if type(value) is Choice:
+        raise NotKnown
     if type(value) is Text and c.result == STRING:
         return value
     return value.data if type(value) is Const and BOXES[value.cls] == c.result else default
-
-
-@model(_PREFERENCES, "getString getInt getLong", pure=True, splits=False, telling=True)
-def _preference(c: Call, preferences: Value, key: Value, default: Value) -> Value:
-    """The default is kept beside the unknown, so that it shows as a lead wherever it goes."""
-    c.see("lead", default, c.result, name=key)
-    c.m.doubt += 2
-    return either(Unknown(_STORED), default)

@@ -10,6 +10,7 @@ from luduan_tools.android.dalvik.models import (
     crypto,
     dynamic,
     gson,
+    handover,
     maps,
     numbers,
     objects,
@@ -21,5 +22,6 @@ from luduan_tools.android.dalvik.models import (
 
 __all__ = [
     "addresses", "builders", "charsets", "coding", "containers", "context", "crypto", "dynamic",
-    "gson", "maps", "numbers", "objects", "patterns", "streams", "strings", "threads",
+    "gson", "handover", "maps", "numbers", "objects", "patterns", "streams", "strings",
+    "threads",
 ]  # fmt: skip

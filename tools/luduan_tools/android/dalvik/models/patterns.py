@@ -27,7 +27,9 @@ def _compile(pattern: str | Pattern, subject: str = "") -> re.Pattern[str]:
     ):
         raise NotKnown
     try:
-        return re.compile(source, re.ASCII) if isinstance(pattern, str) else pattern.compiled
+        if not isinstance(pattern, str):
+            return pattern.compiled
+        return re.compile(re.sub(r"(?<!\\)\(\?<(?=[A-Za-z])", "(?P<", source), re.ASCII)
     except re.error:
         raise NotKnown from None
 
@@ -99,8 +101,8 @@ def _find(c: Call, matcher: Obj) -> int:
 
 
 @model("java.util.regex.Matcher", "group", pure=True)
-def _group(c: Call, matcher: Obj, number: int = 0) -> Value:
-    return c.wrap(c.state(matcher, Search).match[number], c.result, matcher.trace)
+def _group(c: Call, matcher: Obj, which: Value = 0) -> Value:
+    return c.wrap(c.state(matcher, Search).match[c.plain(which, "I")], c.result, matcher.trace)
 
 
 @model("java.util.regex.Matcher", "replaceAll replaceFirst", pure=True)

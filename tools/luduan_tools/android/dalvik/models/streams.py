@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from luduan_tools.android.dalvik.arithmetic import narrow, signed
 from luduan_tools.android.dalvik.control import Thrown
 from luduan_tools.android.dalvik.models import charsets
-from luduan_tools.android.dalvik.models.registry import CONSTANTS, Call, NotKnown, harmless, model
+from luduan_tools.android.dalvik.models.registry import CONSTANTS, Call, NotKnown, harmless, model, table
 from luduan_tools.android.dalvik.models.strings import built, cut, store
 from luduan_tools.android.dalvik.values import (
     MAX_LENGTH,
@@ -19,8 +19,10 @@ from luduan_tools.android.dalvik.values import (
     text,
     to_units,
 )
+from luduan_tools.android.damage import DAMAGE
 from luduan_tools.android.dex.encoding import mutf8
 from luduan_tools.archives.streams import inflate
+from luduan_tools.archives.zip import Zip
 
 _INPUT = "java.io.InputStream java.io.Reader"
 _BUFFER = "java.io.ByteArrayOutputStream"
@@ -183,6 +185,48 @@ def _decompress(c: Call, this: Obj, stream: Obj, inflater: Value = 0, *size: Val
     return opened(c, _inflated(drain(c, stream), wrapper), c.trace(stream))
 
 
+class _Entry(bytes):
+    """The content of an archive's member, which knows the members after it."""
+
+    following: tuple[tuple[str, bytes], ...] = ()
+
+
+def _before(members: tuple[tuple[str, bytes], ...], content: bytes = b"") -> Source:
+    entry = _Entry(content)
+    entry.following = members
+    return Source(entry)
+
+
+@model("java.util.zip.ZipInputStream", "<init>", fallible=True)
+def _unzip(c: Call, this: Obj, stream: Obj) -> Obj:
+    members = []
+    try:
+        archive = Zip(raw := drain(c, stream))
+        for entry in archive.entries:
+            read = archive.read(entry, MAX_LENGTH)
+            c.pay(64 + len(read.content))
+            if read.fault or c.m.fuel < c.m.floor or not raw.startswith(b"PK\3\4"):
+                raise NotKnown
+            members.append((entry.name, read.content))
+    except DAMAGE:
+        raise NotKnown from None
+    if archive.fault:
+        raise NotKnown
+    return c.m.heap.new(c.result, _before(tuple(members)), c.trace(stream))
+
+
+@model("java.util.zip.ZipInputStream", "getNextEntry")
+def _next_entry(c: Call, this: Obj) -> Value:
+    if not (members := c.state(this, Source).content.following):
+        return 0
+    c.m.heap.assign(this, _before(members[1:], members[0][1]))
+    return Const(c.result, members[0][0])
+
+
+harmless("java.util.zip.ZipInputStream", "closeEntry")
+table("java.util.zip.ZipEntry", {"getName": str, "isDirectory": lambda name: name.endswith("/")})
+
+
 @model("java.util.zip.Inflater", "<init>")
 def _inflater(c: Call, this: Obj, bare: int = 0) -> None:
     c.m.heap.assign(this, ("zlib", "deflate")[bare])
@@ -255,6 +299,14 @@ def _buffer_state(c: Call, this: Obj, *given: Value) -> Value:
         )
     c.m.heap.assign(this, new)
     return this
+
+
+@model("java.nio.charset.Charset", "decode")
+def _decode(c: Call, charset: Value, this: Obj) -> Value:
+    """The result stands for a `CharBuffer`, of which only the text is ever wanted."""
+    array, at, limit, _ = c.state(this, Buffer)
+    raw = c.plain(array)[_span(c, this, limit - at)]
+    return built(c, charsets.decode(raw, c.plain(charset)), array)
 
 
 def _span(c: Call, this: Obj, size: int, at: int | None = None) -> slice:
