@@ -123,7 +123,7 @@ _FORMS: dict[str, Callable[[_Value], str]] = {
     "short_hive": lambda v: f"{HIVES[v.hive]}\\{v.text}",
     "zone": lambda v: (v.moment.astimezone(UTC) + timedelta(hours=float(v.argument))).isoformat(),
     "date": lambda v: v.moment.strftime(v.argument),
-    "epoch": lambda v: str(int(v.moment.timestamp())),
+    "epoch": lambda v: format(int(v.moment.timestamp()), v.argument),
     "unit": _in_unit,
     "wrap": lambda v: f"{v.argument}{{{v.text}}}",
 }

@@ -15,6 +15,7 @@ _METHODS = {
     "locate": "a search",
     "yara": "matching the rules",
 }
+_NO = {"yes": "no", "是": "否"}
 _SCOPES = {"file": "", "app-strings": "the app's own const-strings in "}
 
 
@@ -23,7 +24,9 @@ def result_of(case: Case, paths: Mapping[str, str]) -> AskResult:
     assert case.report
     (inquiry,) = case.ledger.inquiries
     find, established = inquiry.requirement, inquiry.answers
-    answers = (find.affirm,) if established and find.affirm else tuple(established)
+    answers = tuple(established)
+    if answers and find.affirm:  # only a flag that is stated to be off makes a no
+        answers = (_NO[find.affirm] if answers == ("false",) and not find.premise else find.affirm,)
     evidence = tuple(e.id for each in established.values() for e in each)
     shown = {*evidence, *(id_ for conflict in inquiry.conflicts for id_ in conflict.evidence)}
     shown |= {e.id for e in inquiry.needed.values()}

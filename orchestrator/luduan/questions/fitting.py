@@ -19,6 +19,10 @@ _ITSELF = frozenset({"name", "value", "text", "something", "own"})  # "the value
 # "so that it does not run a second time" negates and counts nothing.
 _EXCUSED = {"single_instance": {"not", "second", "other", "time", "window", "why", "first"}}
 _UNFOLLOWED = frozenset({"backup", "second", "third", "other", "unused", "third_party", "proxy"})
+# To do one of these to a value is just to have it.
+_HAVING = frozenset(
+    {"create", "open", "contact", "request", "send", "visit", "import", "server", "c2", *_ITSELF}
+)
 _NAMES_ITS_KIND = 8  # what it is worth that a question names the exhibit that a subject is in
 
 
@@ -33,6 +37,7 @@ class Fit:
     preferred: Having | None = None
     qualifiers: list[str] = field(default_factory=list)  # in words
     name: str | None = None  # of the field that is meant
+    unsaid: frozenset[str] = frozenset()  # concepts that some of its takes wait for
     singled_out: bool = False  # by a file name, path or URL
     count: bool = False
     times: bool = False  # the count is of occurrences, not of distinct values
@@ -103,6 +108,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
         payload=("payload" in said and not holders) or ("embed" in said and subject.stated),
     )
     fit = Fit(subject, aim, doer)
+    fit.unsaid = frozenset(take["when"] for take in subject.takes if "when" in take) - said.keys()
     used = {*subject.allows, *subject.cues, *wording.concepts}
     used |= {concept for other in subject.asked for concept in other.focused}
     used |= set(subject.around) - gist.focus.span
@@ -120,6 +126,10 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
         said[concept] or concept for concept in _unexplained(subject, wording, gist, used)
     )
     fit.misfits += _sidelong(subject, gist)
+    if gist.affirm:
+        fit.misfits += _unproven(fit, wording, gist)
+    if gist.ordered and subject.listed:
+        fit.misfits.append(gist.ordered)
     if gist.points_back:
         fit.misfits += sorted(gist.background & _UNFOLLOWED - used)
     if gist.focus.partner:
@@ -177,6 +187,16 @@ def _sidelong(subject: Subject, gist: Gist) -> Iterator[str]:
         "name"
     }:  # "Where does it connect? (URL)" does ask for the URL
         yield from sorted({"where", "how"} & set(focus.implied) - own)
+
+
+def _unproven(fit: Fit, wording: Wording, gist: Gist) -> Iterator[str]:
+    """A yes vouches for every word of the question, so none may be passed over."""
+    subject = fit.subject
+    if gist.predicates and not (fit.premise or subject.yes_or_no):
+        yield ""
+    proven = {*wording.concepts, *subject.narrows, *gist.holders, *subject.called, *_HAVING}
+    yield from (words for concept, words in gist.said.items() if concept not in proven)
+    yield from (*gist.unknown, *gist.verbs)
 
 
 def _weigh_unknown(fit: Fit, gist: Gist) -> None:
@@ -246,6 +266,8 @@ def _arrange(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
         fit.count = "count" in asked
         fit.times = "次" in gist.said.get("count", "")
         used |= {"count", "distinct"}
+    if fit.count and not fit.subject.stated and gist.said.keys() & {"embed", "file", "exhibit"}:
+        used.remove("count")  # those in use are not all that the file holds
     if fit.subject.listed and fit.subject.takes[0].get("gather") is None:
         for concept in sorted(asked & POSITIONS.keys())[:1]:
             fit.position = POSITIONS[concept]

@@ -59,8 +59,12 @@ def forms_for(subject: Subject, gist: Gist) -> list[str] | None:
         subject.kind in _SINGLE
         and len(re.findall(r"\w[:/|,_](?!/)\w", example)) > _SINGLE[subject.kind]
     )
-    if several or "larger_units" in said:
+    trimmed = "part" in gist.without and not gist.without & {"prefixed", "scheme", "http", "hive", *_HIVES}
+    in_base64 = "in_base64" in gist.said and not said & {"cipher", "write", "embed"}
+    if several or "unwritten" in said or (trimmed and not subject.short):
         return None
+    if in_base64 and not subject.binary:
+        return None  # it may be wanted so, or be hidden so
     if subject.nature == "time":
         forms = list(_time(said, example, gist.zone))
     else:
@@ -138,7 +142,7 @@ def _notation(subject: Subject, gist: Gist, said: set[str], example: str) -> Ite
     elif in_hex:
         bare = example or "prefixed" in gist.without
         yield from subject.forms if subject.forms and not bare else ["hex"]
-    elif "in_base64" in gist.hinted:
+    elif "in_base64" in (gist.hinted if "cipher" in said else said):
         yield "base64"
     elif "ascii" in gist.hinted and subject.binary:
         yield "plain"
@@ -149,7 +153,10 @@ def _notation(subject: Subject, gist: Gist, said: set[str], example: str) -> Ite
 
 
 def _time(said: set[str], example: str, zone: float | None) -> Iterator[str]:
-    if "epoch" in said or re.fullmatch(r"\d{9,10}", example):
+    if said & {"hex", "prefixed"} or example.startswith("0x"):
+        yield "epoch:#x"
+        return
+    if said & {"epoch", "decimal"} or re.fullmatch(r"\d{9,10}", example):
         yield "epoch"
         return
     if hours := zone or BEIJING * ("beijing" in said):

@@ -30,6 +30,8 @@ _LABELS = {
     "meta_data library string_resource",
 }
 _VAGUE = (None, "who", "field", "certificate", "registry", "sync_object", "resource")
+_ORDERING = frozenset({"before", "after", "until", "前", "后", "之前", "之后"})
+_EVENTS = frozenset({"login", "post", "request", "download", "upload", "visit", "lookup", "send"})
 _ROLES = {"headers": "header", "dll": "library"}
 
 
@@ -55,6 +57,8 @@ class Gist:
     sizes: tuple[int, ...] = ()
     zone: float | None = None
     affirm: str | None = None
+    predicates: bool = False  # it asks whether a thing is so, not whether there is one
+    ordered: str | None = None  # the word that places it before or after something else
     refers_back: bool = False  # it has a pronoun, and names no exhibit
     points_back: bool = False  # it is about a thing that the sentences before brought up
     carried: bool = False  # the program that it names was transferred, and is not the doer
@@ -76,6 +80,8 @@ def gist_of(question: str, exhibits: Sequence[Exhibit], eager: bool) -> Gist:
     ]
     main = _the_clause(clauses)
     gist.affirm, gist.carried = _affirmation(main), is_carried(main, bool(captures))
+    gist.predicates = bool(gist.affirm) and _predicates(main)
+    gist.ordered = _ordering(main)
     tokens = _labelled([token for clause in clauses for token in clause], gist)
     later = [clause for sentence in parts.sentences[at + 1 :] for clause in sentence.clauses]
     asides = [_kept(clause, gist, aside=True) for clause in (*parts.asides, *later)]
@@ -197,6 +203,8 @@ def _kept(clause: Clause, gist: Gist, aside: bool = False) -> Clause:
         ):
             rest = clause[index + 1 :]
             named = not aside and any(t.group is Group.LITERAL for t in rest)
+            denies = token.text == "not" and any(t.group is Group.ACT for t in rest[:1])
+            named |= denies and not aside
             if not (named or any(_asks(t) or t.concept in _NOT_DROPPED for t in rest)):
                 gist.without |= {t.concept for t in rest}
                 return clause[:index]
@@ -253,10 +261,29 @@ def _label_places(tokens: Sequence[Token], at: int) -> Iterator[int]:
             place += step
 
 
+def _predicates(main: Clause) -> bool:
+    if is_chinese(main):
+        at = next(at for at, token in enumerate(main) if token.concept == "whether")
+        final = main[at].text == "吗"
+        return any(t.concept == "verb" for t in main) if final else bool(things_in(main[:at]))
+    return main[0].text in ("is", "are", "was", "were") and all(t.text != "there" for t in main)
+
+
+def _ordering(main: Clause) -> str | None:
+    """In "after the login" it orders events; in "after decoding" it only says in what form."""
+    for at, token in enumerate(main):
+        side = main[max(at - 2, 0) : at] if is_chinese(main) else main[at + 1 : at + 4]
+        if token.text in _ORDERING and _EVENTS & {t.concept for t in side}:
+            return token.text
+    return None
+
+
 def _affirmation(main: Clause) -> str | None:
     """The word for yes, if the question is one of yes or no."""
     if any(_asks(t) and t.concept != "whether" for t in main):
         return None
+    if any(t.group is Group.THING and " or " in t.text for t in main):
+        return None  # "is it 32-bit or 64-bit"
     if is_chinese(main):
         return "是" if any(t.concept == "whether" for t in main) else None
     polite = any(t.concept == "tell" or t.text == "you" for t in main[:3])

@@ -72,7 +72,7 @@ def _wants(fit: Fit, forms: Sequence[str], read: list[Exhibit]) -> Iterator[Want
         tiers.append((0, fit.having | fit.preferred, False))
     for embedded in dict.fromkeys(e.embedded for e in read):
         samples = tuple(e.sha256 for e in read if e.embedded == embedded)
-        for take in subject.takes:
+        for take in (t for t in subject.takes if t.get("when") not in fit.unsaid):
             for rank, having, sole in tiers:
                 yield _want(fit, take, forms, samples, having, rank + _EMBEDDED * embedded, sole)
 

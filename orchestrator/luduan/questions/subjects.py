@@ -14,7 +14,8 @@ _TOPICS = ("servers", "system", "secrets", "files", "apps", "requests", "traffic
 _LISTS = ("tools", "allows", "around", "excludes", "cues", "requires", "near", "looks", "called")
 _JOINED = ("allows", "around", "called")
 _MERGED = ("narrows", "prefers", "named")
-_SETS = {"@acts": list(TABLES["acts"]), "@values": list(VALUE_KINDS)}
+_UNDOING = ("delete", "forbid", "logout")  # a value that is undone is not the one in use
+_SETS = {"@acts": [act for act in TABLES["acts"] if act not in _UNDOING], "@values": list(VALUE_KINDS)}
 
 
 class Wording(NamedTuple):
@@ -59,6 +60,7 @@ class Subject:
     lenient: bool = False  # a program has one use for it, so a described purpose changes nothing
     particular: bool = False  # any verb may change which one is meant
     whole: bool = False  # it is a fact of the whole exhibit, and of no part
+    yes_or_no: bool = False  # "is the file ...?" asks for it
     last_resort: bool = False  # any other subject that fits as well comes first
     despite: str = ""
     traced_from: str = ""  # the kind in a capture whose name leads to it
