@@ -23,6 +23,7 @@ _UNFOLLOWED = frozenset({"backup", "second", "third", "other", "unused", "third_
 _HAVING = frozenset(
     {"create", "open", "contact", "request", "send", "visit", "import", "server", "c2", *_ITSELF}
 )
+_OTHERS = frozenset({"client", "bystander", "icon"})  # what is theirs is not the program's
 _NAMES_ITS_KIND = 8  # what it is worth that a question names the exhibit that a subject is in
 
 
@@ -181,8 +182,8 @@ def _sidelong(subject: Subject, gist: Gist) -> Iterator[str]:
     if focus.aspect and focus.aspect.concept not in {*own, *subject.called, *_ITSELF}:
         yield focus.aspect.text
     if (owner := focus.owner) and owner.concept not in {*own, *subject.called}:
-        victims = owner.concept == "client" and "client" not in subject.allows
-        yield from [owner.text] * (subject.whole or victims)
+        anothers = owner.concept in _OTHERS and owner.concept not in subject.allows
+        yield from [owner.text] * (subject.whole or anothers)
     if focus.head not in focus.implied and not gist.hinted & {
         "name"
     }:  # "Where does it connect? (URL)" does ask for the URL
@@ -225,6 +226,8 @@ def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
         if holders & PROGRAM_HOLDERS and not cued:
             fit.misfits.append(gist.said[min(holders & PROGRAM_HOLDERS)])
         return 0
+    if "capture" in holders and "identify" in subject.tools and "file" in gist.said:
+        fit.misfits.append(gist.said["file"])  # one that it carried
     if "capture" in holders and not ("capture" in subject.allows or subject.stated):
         fit.misfits.append(gist.said["capture"])
     if subject.stated and "apk" in subject.tools:
@@ -242,6 +245,8 @@ def _narrow(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
         stated = concept in gist.said or concept in gist.labels
         if not (stated or GROUPS[concept] is Group.MARK or gist.refers_back):
             continue
+        if concept in PROGRAM_HOLDERS and "file" in gist.said and not gist.carried:
+            continue  # "which file did the program download": it is the doer
         if having := subject.narrows.get(concept):
             used.add(concept)
             clash = any(fit.having.get(name, p) != p for name, p in having.items())
