@@ -5,7 +5,16 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from luduan.questions.lexicon import CJK, REWRITES, SIMPLIFIED, Group, Token, chinese, english, words_of
+from luduan.questions.lexicon import (
+    CJK,
+    REWRITES,
+    SIMPLIFIED,
+    Group,
+    Token,
+    chinese,
+    english,
+    words_of,
+)
 
 Clause = list[Token]
 
@@ -216,7 +225,8 @@ def _names_a_field(units: list[tuple[str, str]], at: int, own: list[Token], eage
         return False
     ends = label is before and after.group in (Group.GRAMMAR, Group.UNKNOWN)
     if own[0].group in (Group.ACT, Group.PLAIN, Group.FORMAT, Group.HOLDER):
-        inflected = own[0].text.endswith(("ed", "ing", "s", "sent", "built", "json"))
+        inflected = own[0].text.endswith(("ed", "ing", "sent", "built", "json"))
+        inflected |= own[0].text.endswith("s") and not (ends and own[0].text.endswith("ss"))
         return not inflected and (
             ends or edge(at - 1, -1).concept == "the" or not label.text.isascii()
         )

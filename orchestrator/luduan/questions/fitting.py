@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from luduan.questions.carriage import MOVES
 from luduan.questions.gist import Gist
 from luduan.questions.lexicon import GROUPS, PROGRAM_HOLDERS, Group
 from luduan.questions.subjects import SUBJECTS, Having, Subject, Wording
@@ -47,6 +48,10 @@ class Fit:
     premise: str | None = None
     score: int = 0
     misfits: list[str] = field(default_factory=list)  # the words that it cannot account for
+
+    @property
+    def is_a_count(self) -> bool:
+        return self.count or any("count" in wording.concepts for wording in self.subject.asked)
 
     def require(self, attributes: str, pattern: str, words: str) -> None:
         self.having[attributes] = pattern
@@ -96,10 +101,10 @@ def _is_asked(wording: Wording, gist: Gist) -> bool:
 
 def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     programs = [holder for holder in gist.holders if holder in PROGRAM_HOLDERS]
-    doer = Aim(min(programs, default=None), [n for n in gist.exhibits if n.lower() not in gist.captures])
-    said = gist.said
+    others = [name for name in gist.exhibits if name.lower() not in gist.captures]
+    said, doer = gist.said, Aim(min(programs, default=None), others)
     if "capture" in subject.tools:
-        gist = _in_traffic(gist)
+        gist = _in_traffic(gist, others)
     holders = [h for h in gist.holders if h != "exhibit" and h not in wording.focused]
     aim = Aim(
         holder=holders[0] if holders else None,
@@ -114,6 +119,8 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     used |= {concept for other in subject.asked for concept in other.focused}
     used |= set(subject.around) - gist.focus.span
     used |= _narrow(fit, wording, gist) | _arrange(fit, wording, gist)
+    if gist.captured and "identify" not in subject.tools and not gist.carried:
+        used |= MOVES  # "the downloaded app" is the only one
     for concept in said.keys() & _EXCUSED.keys() & used:
         used |= _EXCUSED[concept]
     _place_literals(fit, gist)
@@ -123,6 +130,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
 
     present = said.keys() | gist.labels | {role for role, _ in gist.literals}
     present |= {"name"} if fit.name else set()
+    present |= {"transfer"} if gist.carried else set()
     fit.misfits += (
         said[concept] or concept for concept in _unexplained(subject, wording, gist, used)
     )
@@ -147,9 +155,8 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     return fit
 
 
-def _in_traffic(gist: Gist) -> Gist:
+def _in_traffic(gist: Gist, others: list[str]) -> Gist:
     """To a capture, any other exhibit that is named is a file that it carried, or a sender."""
-    others = [name for name in gist.exhibits if name.lower() not in gist.captures]
     carried = others if _tells_of_a_transfer(gist) else []
     return replace(
         gist,
@@ -162,7 +169,7 @@ def _in_traffic(gist: Gist) -> Gist:
 
 def _tells_of_a_transfer(gist: Gist) -> bool:
     """Whether a named file "was downloaded", where "does it download" would make it the doer."""
-    verbs = [gist.said[act] for act in ("download", "upload", "transfer") if act in gist.said]
+    verbs = [gist.said[act] for act in sorted(MOVES) if act in gist.said]
     return any(verb.endswith("ed") or not verb.isascii() for verb in verbs)
 
 
@@ -232,8 +239,7 @@ def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
         fit.misfits.append(gist.said["capture"])
     if subject.stated and "apk" in subject.tools:
         return int(bool(holders & {"app", "apk"}))
-    named = any(name.lower() not in gist.captures for name in gist.exhibits)
-    acting = holders & PROGRAM_HOLDERS or (named and not _tells_of_a_transfer(gist))
+    acting = holders & PROGRAM_HOLDERS or (fit.doer.names and not _tells_of_a_transfer(gist))
     return _NAMES_ITS_KIND if acting and not subject.stated else 0
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
-from luduan.questions.lexicon import PROGRAM_HOLDERS, Group, Token
+from luduan.questions.lexicon import Group, Token
 from luduan.questions.phrases import (
     OPENERS,
     asked_phrase,
@@ -13,6 +13,7 @@ from luduan.questions.phrases import (
     is_nominal,
     phrase_after,
     things_in,
+    token_at,
 )
 
 _SENDING = frozenset({"send", "create", "lookup", "download", "upload", "visit", "login"})
@@ -24,7 +25,6 @@ _DROPPED = frozenset({"dropped", "written", "created", "释放", "落地", "生�
 _HOLDING = frozenset(
     {"say", "read", "show", "display", "hold", "contain", "carry", "equal", "decode", "look"}
 )
-_NOTHING = Token("", Group.GRAMMAR)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +57,7 @@ class Focus:
 def focus_of(tokens: Sequence[Token]) -> Focus:
     phrase, end, later = asked_phrase(tokens)
     things = [t for t in phrase if t.group is Group.THING]
-    last_two = tuple(things[-2:])
-    if last_two in pairwise(tokens) and things[-1].concept == "field":
+    if any([a, b] == things[-2:] and b.concept == "field" for a, b in pairwise(tokens)):
         things.pop()  # "the CN field"
     heads = things or [t for t in phrase if t.group is Group.HOLDER and t.concept != "exhibit"]
     head = heads[-1].concept if heads else None
@@ -96,7 +95,8 @@ def _aspect(tokens: Sequence[Token], phrase: Sequence[Token]) -> Token | None:
         ends = (at for at, t in enumerate(tokens) if t.concept == "verb")
         asking = ("what", "who")
         last = next(
-            (_at(tokens, i - 1) for i in ends if _at(tokens, i + 1).concept in asking), None
+            (token_at(tokens, i - 1) for i in ends if token_at(tokens, i + 1).concept in asking),
+            None,
         )
         return last if last and (_is_bare_noun(last) or last.group is Group.UNKNOWN) else None
     start = next((at for at, token in enumerate(tokens) if phrase and token is phrase[0]), 0)
@@ -105,7 +105,7 @@ def _aspect(tokens: Sequence[Token], phrase: Sequence[Token]) -> Token | None:
     run = [
         a for a, _ in takewhile(lambda p: p[0] is p[1], zip(tokens[start:], phrase, strict=False))
     ]
-    governs = _at(tokens, start + len(run)).concept == "of"
+    governs = token_at(tokens, start + len(run)).concept == "of"
     owned = any(token.concept == "possessive" for token in run)
     return run[-1] if run and (governs or owned) and _is_bare_noun(run[-1]) else None
 
@@ -113,7 +113,7 @@ def _aspect(tokens: Sequence[Token], phrase: Sequence[Token]) -> Token | None:
 def _deed(tokens: Sequence[Token], phrase: Sequence[Token], start: int) -> Token | None:
     """In "what does the URL return", the thing is the doer and is not asked for."""
     opening = [token.text for token in tokens[:start] if token.concept != "the"][-2:]
-    verb = _at(tokens, start + len(phrase))
+    verb = token_at(tokens, start + len(phrase))
     acts = opening in (["what", "does"], ["what", "did"]) and things_in(phrase) and verb.text
     return verb if acts and verb.text.split()[0] not in _HOLDING else None
 
@@ -124,7 +124,7 @@ def _owner(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> Token 
     for act, made in pairwise(words):
         if act.text in _DROPPED and (made.concept == "file" or made.group is Group.HOLDER):
             return act
-    if _at(tokens, end).concept == "of" and not is_chinese(tokens):
+    if token_at(tokens, end).concept == "of" and not is_chinese(tokens):
         phrase = [*phrase, *phrase_after(tokens, end)]
     nouns = [t for t in phrase if t.concept not in ("adjectives", "possessive")]
     nouns = [t for t in nouns if t.group is not Group.FORMAT]
@@ -169,38 +169,6 @@ def _is_actor(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> boo
     return any(t.text in ("that", "which", "who") and act in _SENDING for t, act in pairs)
 
 
-def is_carried(tokens: Sequence[Token], has_capture: bool) -> bool:
-    """Whether the one program named is what travelled: "which host served the executable"."""
-    words = [token for token in tokens if token.concept != "adjectives"]
-    places = [at for at, t in enumerate(words) if t.concept in PROGRAM_HOLDERS]
-    if len(places) != 1:
-        return False
-    at = places[0]
-    before, after = (
-        [_at(words, at + side * step) for step in (1, 2, 3)] for side in (-1, 1)
-    )
-    owns = after[0].concept in ("of", "possessive") and after[1].text.startswith(("download", "下载"))
-    owns |= before[1].concept == "of" and any(t.text.startswith("download") for t in words[:at])
-    if owns and not before[0].text.endswith("ed"):  # "its download URL" is also where it fetches
-        return has_capture or words[at].concept in ("app", "apk")
-    if is_chinese(tokens):
-        rest = [token.concept for token in words[at + 1 :]]
-        passive = rest[:2] == ["verb", "from"] and "download" in rest[-3:] and rest[-1] == "of"
-        return passive or (before[0].text in ("了", "该", "此") and any(map(_moves, before[1:])))
-    auxiliary = any(t.text in ("is", "was", "were") for t in (before[1], after[0]))
-    participle = next((t for t in after[:2] if t.concept != "verb"), _NOTHING)
-    if auxiliary and _moves(participle) and participle.text.endswith("ed"):
-        return not (before[1].text in ("is", "was") and before[2].concept == "what")
-    return before[0].concept in ("the", "that") and _moves(before[1])
-
-
-def _moves(token: Token) -> bool:
-    serving = token.text.startswith(("serv", "hosted", "hosting", "deliver", "distribut"))
-    return token.concept in ("download", "upload", "transfer") or (
-        serving and token.group is not Group.THING
-    )
-
-
 @dataclass(frozen=True, slots=True)
 class Strays:
     """The unknown words of a clause."""
@@ -222,12 +190,12 @@ def stray_words(clause: Sequence[Token], focus: Focus) -> Strays:
 
 
 def _english_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
-    token, before, after = clause[at], _at(clause, at - 1), _at(clause, at + 1)
+    token, before, after = clause[at], token_at(clause, at - 1), token_at(clause, at + 1)
     modifies = after.group in (Group.THING, Group.NOUN, Group.HOLDER)
     start = at
     while start and (is_nominal(clause[start - 1]) or clause[start - 1].concept == "the"):
         start -= 1
-    opener = _at(clause, start - 1)
+    opener = token_at(clause, start - 1)
     if token in focus.tokens:  # its last word may be the verb: "which header accompanies it"
         ends_it = token == focus.tokens[-1] and token != focus.tokens[0] and after.text
         return "verbs" if ends_it and opener.concept == "what" and token.text[-1] == "s" else "near"
@@ -243,16 +211,12 @@ def _english_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
 
 
 def _chinese_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
-    token, after = clause[at], _at(clause, at + 1)
-    owns = after.concept == "of" and _at(clause, at + 2) in focus.tokens
+    token, before, after = clause[at], token_at(clause, at - 1), token_at(clause, at + 1)
+    owns = after.concept == "of" and token_at(clause, at + 2) in focus.tokens
     if token in focus.tokens:
         return "near" if len(token.text) > 1 or is_nominal(after) else "verbs"
-    if token.text.isascii() or after.group is Group.THING or _at(clause, at - 1).text == "用于":
+    if token.text.isascii() or after.group is Group.THING or before.text == "用于":
         return "narrowing"
-    if owns and not (len(token.text) == 1 and _at(clause, at - 1).group is Group.ACT):
+    if owns and not (len(token.text) == 1 and before.group is Group.ACT):
         return "narrowing"
     return "passing" if len(token.text) > 1 else "verbs"
-
-
-def _at(clause: Sequence[Token], index: int) -> Token:
-    return clause[index] if 0 <= index < len(clause) else _NOTHING

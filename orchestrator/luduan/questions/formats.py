@@ -10,6 +10,7 @@ DATE = "%Y-%m-%d %H:%M:%S"
 BEIJING = 8
 
 _HIVES = {"hkcu", "hklm", "hkcr", "hku"}
+_PREFIXES = {"prefixed", "scheme", "http", "hive", *_HIVES}  # those that can be left off
 _SERVERS = (None, "server", "endpoint", "c2", "host", "domain", "ip", "url")
 _HOST = r"[\w*-]+(?:(?:\.|\[\.\])[\w*-]+)+"
 _SERVER_EXAMPLES = {
@@ -59,7 +60,7 @@ def forms_for(subject: Subject, gist: Gist) -> list[str] | None:
         subject.kind in _SINGLE
         and len(re.findall(r"\w[:/|,_](?!/)\w", example)) > _SINGLE[subject.kind]
     )
-    trimmed = "part" in gist.without and not gist.without & {"prefixed", "scheme", "http", "hive", *_HIVES}
+    trimmed = "part" in gist.without and not gist.without & _PREFIXES
     in_base64 = "in_base64" in gist.said and not said & {"cipher", "write", "embed"}
     if several or "unwritten" in said or (trimmed and not subject.short):
         return None

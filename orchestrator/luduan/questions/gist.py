@@ -1,15 +1,16 @@
 """What a question says: what is asked for, and every word that bears on it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from luduan.questions.carriage import is_carried
 from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
-from luduan.questions.focus import Focus, focus_of, is_carried, stray_words
+from luduan.questions.focus import Focus, focus_of, stray_words
 from luduan.questions.lexicon import GROUPS, Group, Token
 from luduan.questions.phrases import NAMING, is_an_order, is_chinese, is_nominal, things_in
-from luduan.questions.targets import CAPTURES, Exhibit
+from luduan.questions.targets import CAPTURES, Exhibit, all_captured
 
 _ASKING = frozenset({"what", "where", "how", "count", "who", "whether", "why"})
 _ASKING_WORDS = re.compile(r"when$|how |何时|什么|多少|多[大久长]|几")
@@ -38,6 +39,7 @@ _ROLES = {"headers": "header", "dll": "library"}
 @dataclass(slots=True)
 class Gist:
     focus: Focus = field(default_factory=Focus)
+    main: Clause = field(default_factory=list)  # the clause that asks
     said: dict[str, str] = field(default_factory=dict)  # each concept, and the words for it
     background: set[str] = field(default_factory=set)  # concepts of the sentences before
     labels: set[str] = field(default_factory=set)  # concepts that only say what a literal is
@@ -61,14 +63,20 @@ class Gist:
     ordered: str | None = None  # the word that places it before or after something else
     refers_back: bool = False  # it has a pronoun, and names no exhibit
     points_back: bool = False  # it is about a thing that the sentences before brought up
+    captured: bool = False  # every program among the exhibits came out of a capture
     carried: bool = False  # the program that it names was transferred, and is not the doer
     fault: str | None = None
 
+    def face(self, exhibits: Sequence[Exhibit]) -> None:
+        """Settle what depends on where the exhibits came from."""
+        self.captures = frozenset(e.name.lower() for e in exhibits if e.type in CAPTURES)
+        self.captured = all_captured(exhibits)
+        self.carried = is_carried(self.main, self.captured)
 
-def gist_of(question: str, exhibits: Sequence[Exhibit], eager: bool) -> Gist:
-    parts = take_apart(question, {exhibit.name for exhibit in exhibits}, eager)
-    captures = frozenset(e.name.lower() for e in exhibits if e.type in CAPTURES)
-    gist = Gist(example=parts.example, sizes=parts.sizes, captures=captures)
+
+def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
+    parts = take_apart(question, names, eager)
+    gist = Gist(example=parts.example, sizes=parts.sizes)
     if zone := re.search(r"(?i)(?:UTC|GMT)\s*([+-]\d{1,2})(?::?(\d\d))?", question):
         gist.zone = float(zone[1]) + float(f"{zone[1][0]}{zone[2] or 0}") / 60
     if not parts.sentences:
@@ -79,7 +87,7 @@ def gist_of(question: str, exhibits: Sequence[Exhibit], eager: bool) -> Gist:
         _conjoined(kept) for clause in parts.sentences[at].clauses if (kept := _kept(clause, gist))
     ]
     main = _the_clause(clauses)
-    gist.affirm, gist.carried = _affirmation(main), is_carried(main, bool(captures))
+    gist.main, gist.affirm = main, _affirmation(main)
     gist.predicates = bool(gist.affirm) and _predicates(main)
     gist.ordered = _ordering(main)
     tokens = _labelled([token for clause in clauses for token in clause], gist)

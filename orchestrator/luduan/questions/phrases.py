@@ -35,6 +35,10 @@ def things_in(tokens: Sequence[Token]) -> list[str]:
     return [token.concept for token in tokens if token.group is Group.THING]
 
 
+def token_at(tokens: Sequence[Token], index: int) -> Token:
+    return tokens[index] if 0 <= index < len(tokens) else Token("", Group.GRAMMAR)
+
+
 def asked_phrase(tokens: Sequence[Token]) -> Phrase:
     return _chinese(tokens) if is_chinese(tokens) else _english(tokens)
 
@@ -106,7 +110,9 @@ def _onward(tokens: Sequence[Token], start: int) -> Phrase:
             ].concept == "the"
             if phrase and not chained and worked_on:
                 return Phrase(phrase, end)  # "which value decodes the URL"
-            doer = any(t.text in ("does", "did") for t in between) and set(things_in(run)) <= _PLACES
+            doer = (
+                any(t.text in ("does", "did") for t in between) and set(things_in(run)) <= _PLACES
+            )
             if phrase and doer and not any(t.text == "have" for t in tokens[stop:]):
                 return Phrase(phrase, end)  # "what value did the server accept"
             if phrase and not chained and _stands_alone(phrase, run, between):

@@ -16,6 +16,7 @@ from luduan_tools.formats import FORMATS
 SHOWN_EXHIBITS = 3
 
 _PREFERRED, _EMBEDDED = 10, 100  # what each adds to a rank
+_EACH_APART = "each exhibit was counted apart; name the one that is meant"
 _FORM_WORDS = {
     "0x": "in hex",
     "hex": "in hex",
@@ -62,6 +63,7 @@ def requirement(
         unread=tuple(_unread(fit, meant, exhibits)),
         whole=fit.count or (subject.stated and not subject.listed),
         affirm=affirm,
+        doubt=_EACH_APART if fit.is_a_count and len(read) > 1 else None,
     )
 
 

@@ -15,7 +15,10 @@ _LISTS = ("tools", "allows", "around", "excludes", "cues", "requires", "near", "
 _JOINED = ("allows", "around", "called")
 _MERGED = ("narrows", "prefers", "named")
 _UNDOING = ("delete", "forbid", "logout")  # a value that is undone is not the one in use
-_SETS = {"@acts": [act for act in TABLES["acts"] if act not in _UNDOING], "@values": list(VALUE_KINDS)}
+_SETS = {
+    "@acts": [act for act in TABLES["acts"] if act not in _UNDOING],
+    "@values": list(VALUE_KINDS),
+}
 
 
 class Wording(NamedTuple):

@@ -67,6 +67,11 @@ class Aim:
     payload: bool = False
 
 
+def all_captured(exhibits: Sequence[Exhibit]) -> bool:
+    programs = [exhibit for exhibit in exhibits if exhibit.type in PROGRAMS]
+    return bool(programs) and all(any(c.type in CAPTURES for c in e.containers) for e in programs)
+
+
 def tool_for(subject: Subject, exhibit: Exhibit) -> str | None:
     reading = (t for t in subject.tools if exhibit.type in (CATALOGUE[t].reads or [exhibit.type]))
     return next(reading, None)

@@ -36,12 +36,14 @@ class Understanding:
 def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
     if len(question) > MAX_QUESTION:
         return _declined(f"the question is longer than {MAX_QUESTION:,} characters", [])
+    names = {exhibit.name for exhibit in exhibits}
     readings: list[tuple[Fit, Gist]] = []
-    eager, plain = (gist_of(question, exhibits, eager) for eager in (True, False))
+    eager, plain = (gist_of(question, names, eager) for eager in (True, False))
     for gist in (eager, plain) if eager != plain else (plain,):
         if gist.fault:
             return _declined(gist.fault, [])
         refocus(gist)
+        gist.face(exhibits)
         for bonus, variant in _variants(gist):
             for fit in fits(variant):
                 fit.score += bonus + _NAMED * (gist is eager and bool(fit.name))

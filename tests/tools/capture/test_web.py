@@ -45,6 +45,7 @@ def test_a_request_carries_its_response_and_file(read):
         "path": "/a/b%20c.txt",
         "url": url,
         "query": "x=1",
+        "fields": "x",
         "user_agent": "probe/1",
         "referer": "r",
         "status": 200,

@@ -124,10 +124,11 @@ class Manifest:
         for element in self.application.all(*_COMPONENTS):
             filters = element.all("intent-filter")
             data = [each for one in filters for each in one.all("data")]
+            authorities = self.text(element, Attribute.AUTHORITIES) or ""
             addresses = {
                 "link_scheme": _distinct(self.text(each, Attribute.SCHEME) for each in data),
                 "link_host": _distinct(self.text(each, Attribute.HOST) for each in data),
-                "authority": _distinct((self.text(element, Attribute.AUTHORITIES) or "").split(";")),
+                "authority": _distinct(authorities.split(";")),
             }
             actions = [name for one in filters for name in self._names(one, "action")]
             stated = self.value(element, Attribute.EXPORTED)

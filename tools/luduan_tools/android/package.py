@@ -42,7 +42,7 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
 
 
 def _declarations(apk: Apk) -> Iterator[Finding]:
-    def stated(kind: str, value: str, member: str, **about: str | bool) -> Finding:
+    def stated(kind: str, value: str, member: str, **about: str | int) -> Finding:
         where = Location(member=member)
         return Finding(kind=kind, value=value, basis=Basis.STATED, where=where, about=about)
 

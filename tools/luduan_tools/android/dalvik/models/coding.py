@@ -94,7 +94,7 @@ table(
 
 
 @pure("java.net.URLEncoder", "encode")
-def form_encode(string: str, charset: str = "UTF-8") -> str:
+def _form_encode(string: str, charset: str = "UTF-8") -> str:
     return quote_plus(charsets.encode(string, charset), "*").replace("~", "%7E")
 
 

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from luduan_tools.android.dalvik.display import BOX_OF
+from luduan_tools.android.dalvik.display import BOXES
 from luduan_tools.android.dalvik.heap import ANCIENT
+from luduan_tools.android.dalvik.models.maps import boxed
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, identity, model
 from luduan_tools.android.dalvik.program import Field
 from luduan_tools.android.dalvik.tasks import GIVEN_INTENT, Task
@@ -36,12 +37,8 @@ def _recall(c: Call, store: Value, key: Value, otherwise: Value) -> Value:
     return lift(lambda one: otherwise if one == 0 else _unboxed(one), [held], c.m.assumed)
 
 
-def _boxed(value: Value, kind: str) -> Value:
-    return Const(BOX_OF[kind], value) if kind in BOX_OF and type(value) is int else value
-
-
 def _unboxed(value: Value) -> Value:
-    return value.data if type(value) is Const and value.cls in BOX_OF.values() else value
+    return value.data if type(value) is Const and value.cls in BOXES else value
 
 
 @model("*", "getSharedPreferences", pure=True)
@@ -54,7 +51,7 @@ identity(_PREFERENCES, "edit")
 
 @model(_EDITOR, "putString putInt putLong putBoolean", splits=False)
 def _put(c: Call, editor: Value, key: Value, value: Value) -> Value:
-    name, value = c.plain(key), _boxed(value, c.parameters[1])
+    name, value = c.plain(key), boxed(value, c.parameters[1])
     if type(editor) is Obj:
         c.edit(editor, dict)[_PENDING, name] = value
     else:
@@ -107,7 +104,7 @@ identity(_INTENT, "addFlags setFlags")
 def _put_extra(c: Call, this: Obj, key: Value, value: Value) -> Obj:
     if len(kind := c.parameters[1]) > 1 and kind != "Ljava/lang/String;":
         raise NotKnown
-    c.edit(this, dict)[c.plain(key)] = _boxed(value, kind)
+    c.edit(this, dict)[c.plain(key)] = boxed(value, kind)
     return this
 
 

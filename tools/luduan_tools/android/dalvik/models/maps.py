@@ -41,7 +41,7 @@ _PROPERTY = re.compile(r"\s*((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 
 
-def _boxed(value: Value, kind: str) -> Value:
+def boxed(value: Value, kind: str) -> Value:
     return Const(BOX_OF[kind], value) if kind in BOX_OF else value
 
 
@@ -70,7 +70,7 @@ def _construct(c: Call, this: Obj, source: Value = 0, *rest: Value) -> None:
 def _put(c: Call, this: Value, key: Value, value: Value) -> Value:
     """A name that is given a value from outside is a request's field, as is any in JSON."""
     is_json = "json" in c.reference.owner.lower() or "gson" in c.reference.owner
-    value = _boxed(value, c.parameters[1])
+    value = boxed(value, c.parameters[1])
     held = this.state.values() if type(this) is Obj and type(this.state) is dict else ()
     if len(held) == _TABLE:
         c.m.sightings.superseded.update(one.shown for one in held if type(one) is Text)
@@ -172,9 +172,9 @@ def from_json(c: Call, node: Any, trace: Trace) -> Value:
     if isinstance(node, list):
         return c.m.heap.new(JSON_ARRAY, [from_json(c, item, trace) for item in node], trace)
     if isinstance(node, float):
-        return _boxed(bits_of(node, "D"), "D")
+        return boxed(bits_of(node, "D"), "D")
     if isinstance(node, int):
-        return _boxed(
+        return boxed(
             int(node), "Z" if isinstance(node, bool) else "I" if abs(node) < 1 << 31 else "J"
         )
     return 0 if node is None else text(to_units(node), trace)
@@ -240,7 +240,7 @@ model("org.json.JSONArray", "length", pure=True)(lambda c, this: len(c.state(thi
 
 @model("org.json.JSONArray", "put", splits=False)
 def _push(c: Call, this: Obj, value: Value) -> Obj:
-    c.edit(this, list).append(_boxed(value, c.parameters[0]))
+    c.edit(this, list).append(boxed(value, c.parameters[0]))
     return this
 
 

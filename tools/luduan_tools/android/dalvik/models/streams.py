@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 from luduan_tools.android.dalvik.arithmetic import narrow, signed
 from luduan_tools.android.dalvik.control import Thrown
 from luduan_tools.android.dalvik.models import charsets
-from luduan_tools.android.dalvik.models.registry import CONSTANTS, Call, NotKnown, harmless, model, table
+from luduan_tools.android.dalvik.models.registry import (
+    CONSTANTS,
+    Call,
+    NotKnown,
+    harmless,
+    model,
+    table,
+)
 from luduan_tools.android.dalvik.models.strings import built, cut, store
 from luduan_tools.android.dalvik.values import (
     MAX_LENGTH,
