@@ -46,7 +46,7 @@ class Focus:
         """The noun that was asked for must then be one that can stand for the later thing."""
         assert self.later
         nouns = [token for token in self.tokens if token.group is Group.NOUN]
-        return replace(self.on(self.later), aspect=self.aspect or (nouns[-1] if nouns else None))
+        return replace(self.on(self.later), aspect=nouns[-1] if nouns else self.aspect)
 
     def drawing_on(self, earlier: Sequence[Token]) -> "Focus | None":
         """For "What is its name?": the last thing that was mentioned before."""

@@ -105,9 +105,9 @@ def _onward(tokens: Sequence[Token], start: int) -> Phrase:
         chained &= not phrase or any(t.concept == "of" for t in between)
         chained |= not phrase and any(t.text == "as" for t in between[-2:])  # "use as its secret"
         if things_in(run):
-            worked_on = {t.concept for t in between[-2:]} & _WORKING_ON and between[
-                -1
-            ].concept == "the"
+            reach = 3 if any(t.text == "with" for t in between[-2:]) else 2
+            worked_on = {t.concept for t in between[-reach:]} & _WORKING_ON
+            worked_on = worked_on if any(t.concept == "the" for t in between[-1:]) else set()
             if phrase and not chained and worked_on:
                 return Phrase(phrase, end)  # "which value decodes the URL"
             doer = (

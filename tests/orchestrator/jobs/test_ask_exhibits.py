@@ -100,14 +100,14 @@ def test_a_program_in_a_capture_is_told_from_the_request_that_brought_it(check, 
 
 
 def test_a_request_is_picked_by_its_field_and_a_value_by_its_direction(check):
-    body = b"name=%D5%C5%C8%FD&note=aGkgdGhlcmU%3D"
+    body = b"xm=%D5%C5%C8%FD&note=aGkgdGhlcmU%3D"
     post = request("POST", "a.example", "/", body, Content_Type=FORM, Authorization="Bearer B1")
     reply = response(b'{"token": "T2"}', Content_Type="application/json", Set_Cookie="s=C3")
     capture = Capture().http(post, reply).http(request("GET", "b.example", "/?x=1"), response())
     expected = {
         "Which host received the request with the field note?": "a.example",
         "Which host received the request with the field src?": None,
-        "What was sent in the field name?": "张三",
+        "What was sent in the field xm?": "张三",
         "What is the Base64-decoded value of the field note?": "hi there",
         "What bearer token did the client send?": "B1",
         "What token did the server return?": "T2",
