@@ -115,6 +115,7 @@ _FORMS: dict[str, Callable[[_Value], str]] = {
     "last_word": lambda v: v.text.rpartition(" ")[2],
     "from_base64": _from_base64,
     "middle_part": lambda v: v.text.split("/")[1],
+    "with_password": lambda v: f"{v.text}:{v.finding.about['password']}",
     "smali": lambda v: f"L{v.text.replace('.', '/')};",
     "no_scheme": lambda v: v.text.split("://", 1)[-1],
     "no_query": lambda v: v.text.partition("?")[0],

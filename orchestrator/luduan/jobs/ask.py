@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from luduan.case.brief import Brief
 from luduan.case.machine import Case
@@ -12,7 +13,6 @@ from luduan.jobs import absolute
 from luduan.jobs.answer import result_of
 from luduan.jobs.excerpts import with_excerpts
 from luduan.jobs.exhibits import Inventory, take_inventory
-from luduan.jobs.rulesets import load_rules
 from luduan.planners import Planner
 from luduan.planners.model.endpoint import Endpoint
 from luduan.planners.rules import RulePlanner
@@ -24,11 +24,20 @@ from luduan.runs.summary import Order
 from luduan.settings import Settings
 from luduan_tools.formats import FORMATS
 
+if TYPE_CHECKING:
+    from luduan.inputs.rules import RuleSet
+
 MAX_QUESTIONS = 1000
 PLAIN_IN_REACH = 200  # an app's thousands of pictures are of no use to a planner
 
 Interpret = Callable[[str, Understanding, Sequence[Exhibit]], Awaitable[Understanding]]
 Follow = Callable[[Case], Planner]
+
+
+def _rules(settings: Settings) -> "RuleSet":
+    from luduan.jobs.rulesets import load_rules  # few questions need it
+
+    return load_rules(settings)
 
 
 class Inquest:
@@ -82,7 +91,7 @@ class Inquest:
         return result_of(case, {s.sha256: s.path for s in self.inventory.samples.values()})
 
     def _with_rules(self, understanding: Understanding) -> Understanding:
-        rules, find = load_rules(self.run.settings), understanding.find
+        rules, find = _rules(self.run.settings), understanding.find
         asset, reach = self.run.assets.add(rules.content), []
         for action in find.reach:
             path = self.inventory.samples[action.sample].path
@@ -120,7 +129,7 @@ class Ask:
             raise UsageError("A question is empty.")
         for kind in self._finds:
             exact(kind, ())
-        rules = load_rules(settings).content if settings.rules else b""
+        rules = _rules(settings).content if settings.rules else b""
         self.order = Order(
             command="ask",
             inputs=absolute(self._paths),

@@ -52,12 +52,15 @@ _PORTION = re.compile(
     | (?:最后|[前后第末])[\d一二两三四五六七八九十]+个?(?:字节|字符|字母|位)""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A class of Chinese characters is slow to compile, so units are found in a text that has a NUL for
+# each of them.
+_CHINESE = re.compile(f"[{CJK}]")
 _UNIT = re.compile(
-    rf"""(?P<quoted>"[^"]+"|`[^`]+`|“[^”]+”|‘[^’]+’|「[^」]+」
+    r"""(?P<quoted>"[^"]+"|`[^`]+`|“[^”]+”|‘[^’]+’|「[^」]+」
         | (?<![A-Za-z0-9])'[^']+'(?![A-Za-z0-9]))
-    | (?P<chinese>[{CJK}]+)
-    | (?P<chunk>[A-Za-z][A-Za-z0-9+.-]*://[^\s,;()"'{CJK}。]*(?<![.?!])
-        | (?:(?<![A-Za-z0-9])[./%])?[^\W{CJK}](?:(?:[-.@:/\\%&+$]+(?=[^\W{CJK}]))?[^\W{CJK}])*\\?)
+    | (?P<chinese>\0+)
+    | (?P<chunk>[A-Za-z][A-Za-z0-9+.-]*://[^\s,;()"'\0。]*(?<![.?!])
+        | (?:(?<![A-Za-z0-9])[./%])?\w(?:(?:[-.@:/\\%&+$]+(?=\w))?\w)*\\?)
     | (?P<mark>[(\[【]|[)\]】]|[?!。;\n]|\.(?=\s|$)|[,:、—–]|\s-\s)""",
     re.VERBOSE,
 )
@@ -173,7 +176,8 @@ def _units(text: str, names: Collection[str]) -> Iterator[tuple[str, str]]:
         if index % 2:
             yield "exhibit", piece
         else:
-            yield from ((found.lastgroup or "", found[0]) for found in _UNIT.finditer(piece))
+            for found in _UNIT.finditer(_CHINESE.sub("\0", piece.replace("\0", " "))):
+                yield found.lastgroup or "", piece[found.start() : found.end()]
 
 
 def _is_ordinary(name: str) -> bool:

@@ -77,10 +77,10 @@ class Fit:
 
 def fits(gist: Gist) -> Iterator[Fit]:
     """Each subject that the question could be asking for, with what it leaves unexplained."""
-    heard = gist.said.keys() | gist.labels | gist.background
+    heard = gist.said.keys() | gist.labels | gist.background | gist.focus.span
     for subject in SUBJECTS.values():
         for wording in subject.asked:
-            if wording.concepts <= heard | gist.focus.span and _is_asked(wording, gist):
+            if wording.concepts <= heard and _is_asked(wording, gist):
                 yield _fit(subject, wording, gist)
 
 

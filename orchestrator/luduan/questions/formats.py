@@ -62,6 +62,7 @@ def forms_for(subject: Subject, gist: Gist) -> list[str] | None:
     )
     trimmed = "part" in gist.without and not gist.without & _PREFIXES
     in_base64 = "in_base64" in gist.said and not said & {"cipher", "write", "embed"}
+    several |= subject.kind == "login_pair" and not re.fullmatch(r"\w+:\w+", example)
     if several or "unwritten" in said or (trimmed and not subject.short):
         return None
     if in_base64 and not subject.binary:

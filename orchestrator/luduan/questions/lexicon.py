@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 LONGEST_PHRASE = 7  # in words, or in Chinese characters
 CJK = "\u3400-\u9fff"
 
+_FOLDER = files(__package__) / "vocabulary"
+
 
 class Group(StrEnum):
     THING = "things"
@@ -33,7 +35,7 @@ class Token(NamedTuple):
 
 
 def load(name: str) -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath(f"vocabulary/{name}.toml").read_text("utf-8"))
+    return tomllib.loads(_FOLDER.joinpath(f"{name}.toml").read_text("utf-8"))
 
 
 TABLES = load("things") | load("qualifiers") | load("common")

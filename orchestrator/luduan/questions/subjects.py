@@ -1,6 +1,7 @@
 """What Luduan can be asked for, read from the vocabulary."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from luduan.case.forms import Nature
@@ -26,10 +27,7 @@ class Wording(NamedTuple):
 
     focused: frozenset[str]  # concepts that must be in the phrase that is asked for
     anywhere: frozenset[str]
-
-    @property
-    def concepts(self) -> frozenset[str]:
-        return self.focused | self.anywhere
+    concepts: frozenset[str]  # both
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +72,7 @@ class Subject:
         return "served_as" in self.takes[0]
 
 
+@cache
 def split(text: str) -> tuple[str, ...]:
     return tuple(name for word in text.split() for name in _SETS.get(word, [word]))
 
@@ -81,7 +80,8 @@ def split(text: str) -> tuple[str, ...]:
 def _wording(text: str) -> Wording:
     words = text.split()
     anywhere = frozenset(word[1:] for word in words if word.startswith("+"))
-    return Wording(frozenset(word for word in words if not word.startswith("+")), anywhere)
+    focused = frozenset(word for word in words if not word.startswith("+"))
+    return Wording(focused, anywhere, focused | anywhere)
 
 
 def _subjects() -> dict[str, Subject]:

@@ -19,8 +19,9 @@ from tests.support.programs import build_pe
 URL, VENDORS = "http://api.example.org/in", "http://stats.example.net/hit"
 FORM = "application/x-www-form-urlencoded"
 MANIFEST = f"""<application android:debuggable="false">
-    <activity android:name=".Main">{LAUNCH}<intent-filter><data android:scheme="shop"/>
-      </intent-filter></activity>
+    <activity android:name=".Main"><intent-filter><data android:scheme="shop"/></intent-filter>
+    </activity><activity-alias android:name=".Door" android:targetActivity=".Main">{LAUNCH}
+    </activity-alias>
     <receiver android:name=".Idle"/><receiver android:name=".Boot"><intent-filter>
       <action android:name="android.intent.action.BOOT_COMPLETED"/></intent-filter></receiver>
     <provider android:name=".Store" android:authorities="com.example.store"/></application>"""
@@ -69,6 +70,8 @@ def test_a_manifests_filters_and_strings_are_asked_for(check, app):
         "What is the provider's authority?": "com.example.store",
         "What is the deep link scheme?": "shop",
         "What does R.string.zip_pwd contain?": "K9!x",
+        "What is the launcher alias?": "com.example.app.Door",
+        "Which activity does the alias start?": "com.example.app.Main",
         "Is the app debuggable?": "no",
     }
     check({"a.apk": app}, expected)

@@ -9,6 +9,8 @@ from tests.support.android.packages import apk, command, members_of
 SOURCE = """
 #define CALL(slot) ((void *(*)(void *, void *, void *))(*env)[slot])
 static int extra;
+void *gethostbyname(const char *);
+void Java_apps_NAME_Jni_ping(void) { gethostbyname("n.example.org"); }
 void Java_apps_NAME_Jni_set(void ***env, void *owner, int value) { extra = value; }
 void *Java_apps_NAME_Jni_turn(void ***env, void *owner, void *given, int by) {
     static char out[64];
@@ -16,7 +18,8 @@ void *Java_apps_NAME_Jni_turn(void ***env, void *owner, void *given, int by) {
     for (int i = 0; text[i]; i++) out[i] = text[i] - by - extra;
     return CALL(167)(env, out, 0); /* NewStringUTF */
 }"""
-JNI = "class Jni { static native String turn(String text, int by); static native void set(int v); }"
+JNI = """class Jni { static native String turn(String text, int by);
+    static native void set(int v); static native void ping(); }"""
 
 
 @pytest.fixture
@@ -43,6 +46,14 @@ def test_an_unknown_argument_gives_an_unknown_result(with_library):
 @app('Jni.set(1); use("http://" + Jni.turn("b/fybnqmf/psh", 0));', classes=JNI)
 def test_an_earlier_native_call_leaves_its_state(with_library):
     assert with_library.used("url") == {"http://a.example.org"}
+
+
+@app("Jni.ping();", classes=JNI)
+def test_what_the_apps_own_native_code_uses_is_no_third_partys(with_library):
+    (host,) = with_library.of("host", "used")
+    assert host.value == "n.example.org"
+    assert "library" not in host.about
+    assert host.about["native_library"].endswith("libk.so")
 
 
 @app('use(Jni.turn("x", 1));', classes=JNI)

@@ -140,6 +140,11 @@ def _package_info(c: Call, manager: Value, package: Value, flags: Value) -> Obj:
     return new(c.result, fields)
 
 
+@model("*", "getApplicationInfo", pure=True)
+def _own_info(c: Call, context: Value) -> Obj:
+    return _package_info(c, context, _package_name(c, context), 0)
+
+
 @model("android.content.pm.Signature", "toByteArray toCharsString", pure=True)
 def _signature(c: Call, this: Const) -> Value:
     return c.wrap(this.data if c.result == "[B" else this.data.hex(), c.result, this.trace)

@@ -68,7 +68,7 @@ def call(m: "Machine", method: Method, arguments: list[Value]) -> Value:
         m.gaps[f"the native method {method.symbol} could not be emulated"] = None
         return Unknown(cause)
     for finding in outcome.findings if m.stack else ():
-        about = dict(finding.about) | {"library": member}
+        about = dict(finding.about) | {"native_library": member}
         depends_on = str(about["depends_on"]) if finding.basis is Basis.UNKNOWN else None
         site = sinks.own_site(m)._replace(symbol=method.symbol)
         reading = Reading(
