@@ -58,7 +58,7 @@ class Inquiry:
                         change.fact |= was_open
         for want in requirement.wants:
             for value, finding in self._sift(want, action, result):
-                if finding.basis in want.bases and "library" not in finding.about:
+                if finding.basis in want.bases:
                     change.relevant = True
                     self._accept(want, action, (value, finding), change, admit, disputed)
                 else:
@@ -175,9 +175,7 @@ class Inquiry:
         if finding.about.get("boilerplate") or (len(self._leads) >= MAX_LEADS and not unknown):
             return
         why = "seen, with no use shown"
-        if library := finding.about.get("library"):
-            why, unknown = f"belongs to the library {library}, not to the program's own code", False
-        elif unknown:
+        if unknown:
             why = f"depends on {finding.about.get('depends_on', 'something unknown')}"
         elif finding.basis in (Basis.USED, Basis.STATED):
             why = f"a {finding.kind.replace('_', ' ')}, but not shown to be the one asked for"

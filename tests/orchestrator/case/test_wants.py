@@ -105,12 +105,6 @@ def test_a_default_or_a_label_yields_to_an_unknown_value(known):
     assert inquiry.leads[0].value == "a"
 
 
-def test_a_librarys_value_is_a_lead():
-    inquiry = standing(find("url"), finding("url", "http://a.example", library="okhttp3"))
-    assert not inquiry.answers
-    assert "okhttp3" in inquiry.leads[0].why
-
-
 def test_a_lesser_value_stands_beside_a_better_one_unless_it_is_part_of_it():
     wants = (Want(kinds=("url",)), Want(kinds=("host",), rank=1, beside=True))
     found = [finding("url", "http://a.example/"), *(finding("host", f"{n}.example") for n in "ab")]

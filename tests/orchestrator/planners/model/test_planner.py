@@ -220,7 +220,7 @@ def test_a_fault_is_a_clear_stop_that_keeps_the_work_and_not_the_key(ask, fault,
 
 
 def test_a_reading_that_the_rules_confirm_gives_an_answer(ask):
-    asked = ask(calls("choose_kind", kind="imphash"), question="What is the imphsh?", data=ORDERS)
+    asked = ask(calls("choose_kind", kind="imphash"), question="What is the imphesh?", data=ORDERS)
     assert "chosen by the model)" in asked.result["understood_as"]
     assert not any(word in asked.server.prompt(0) for word in ("planted", "sample.exe"))
     asked = ask(calls("choose_kind", kind="entry_point"), question="This critter's entyr point?")
