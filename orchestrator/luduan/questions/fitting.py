@@ -129,6 +129,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
         fit.require("value.length|padding|role", pattern, f"{gist.sizes[0]} bytes")
 
     present = said.keys() | gist.labels | {role for role, _ in gist.literals}
+    present |= {f"named_{role}" for role, _ in gist.literals}
     present |= {"name"} if fit.name else set()
     present |= {"transfer"} if gist.carried else set()
     fit.misfits += (
@@ -188,9 +189,13 @@ def _sidelong(subject: Subject, gist: Gist) -> Iterator[str]:
     own = {concept for wording in subject.asked for concept in wording.concepts}
     if focus.aspect and focus.aspect.concept not in {*own, *subject.called, *_ITSELF}:
         yield focus.aspect.text
-    if (owner := focus.owner) and owner.concept not in {*own, *subject.called}:
-        anothers = owner.concept in _OTHERS and owner.concept not in subject.allows
-        yield from [owner.text] * (subject.whole or anothers)
+    if owner := focus.owner:
+        whose = owner.concept
+        if whose == "computer" and "client" in gist.said and "server" in subject.allows:
+            whose = "client"  # "the infected machine" is not one that the program contacts
+        if whose not in {*own, *subject.called}:
+            anothers = whose in _OTHERS and whose not in subject.allows
+            yield from [owner.text] * (subject.whole or anothers)
     if focus.head not in focus.implied and not gist.hinted & {
         "name"
     }:  # "Where does it connect? (URL)" does ask for the URL

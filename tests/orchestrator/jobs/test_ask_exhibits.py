@@ -3,6 +3,7 @@
 import pytest
 
 from luduan import ask
+from tests.support import native
 from tests.support.android.packages import (
     LAUNCH,
     aapt,
@@ -144,3 +145,14 @@ def test_the_rules_that_were_given_say_which_of_them_match(check, tmp_path):
     files = {"a.exe": build_pe(data=b"a mark"), "b.exe": build_pe()}
     expected = {"Which YARA rule matches a.exe?": "marked", "Which YARA rule matches b.exe?": None}
     check(files, expected, rules=[tmp_path / "r.yar"])
+
+
+def test_a_server_is_not_given_as_a_page_that_the_browser_opens(tmp_path):
+    calls = f'InternetOpenUrlA(0, "{URL}", 0, 0, 0, 0);'
+    calls += f'ShellExecuteA(0, "open", "{VENDORS}", 0, 0, 1);'
+    program = native.build(
+        "pe32", f"int main() {{ {calls} }}", libraries="wininet shell32", headers="wininet"
+    )
+    (path := tmp_path / "a.exe").write_bytes(program)
+    (result,) = ask(path, "Which URL does it open in the browser?", home=tmp_path / "home")
+    assert result.answers == (VENDORS,)
