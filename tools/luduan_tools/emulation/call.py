@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Annotated
 
+from luduan_tools.emulation.cpu.conventions import Registers
 from luduan_tools.emulation.cpu.memory import MAX_STRING
 from luduan_tools.emulation.process import Exit, Idle, Process
 from luduan_tools.emulation.record import Derivation, Use
@@ -69,6 +70,14 @@ class Call:
             return machine.get(cpu.arguments[index])
         slot = index - len(cpu.arguments) + cpu.home + (not cpu.link)
         return self.memory.number(self.sp + slot * cpu.word)
+
+    def caller(self, popped: int = 0) -> Registers:
+        """The registers once this call has returned, having taken so many words on x86."""
+        cpu, registers = self.process.machine.convention, self.process.machine.snapshot()
+        if cpu.link:
+            return registers | {cpu.pc: registers[cpu.link]}
+        sp = self.sp + self.word * (1 + popped * (self.word == 4))
+        return registers | {cpu.pc: self.memory.number(self.sp), cpu.sp: sp}
 
     def rest(self, first: int) -> Iterator[int]:
         """The arguments of a variadic function."""

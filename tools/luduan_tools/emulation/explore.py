@@ -118,13 +118,9 @@ class Explorer:
         """More are run where a value might depend on just a few bits, and it costs little."""
         if runs[0].steps > self.runner.budget // 12:
             return ENOUGH
-        computed = any(
-            use not in self._uses and not self.program.stores(address, use.value)
-            for run in runs
-            for use, address in run.uses.items()
-        )
+        fresh = any(use not in self._uses for run in runs for use in run.uses)
         differ = any(run.uses.keys() != runs[0].uses.keys() for run in runs)
-        doubtful = differ or (computed and runs[0].asked)
+        doubtful = differ or (fresh and runs[0].asked)
         return WORLDS if doubtful and runs[0].steps < _CHEAP else _FIRST_WORLDS
 
     def _is_new(self, key: object) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from unicorn.unicorn_py3.unicorn import UcContext
 
+from luduan_tools.emulation.cpu.conventions import Registers
 from luduan_tools.emulation.cpu.memory import STACK_SIZE, THREADS, Fault, aligned
 from luduan_tools.emulation.record import Run, Use
 from luduan_tools.emulation.world import UNINITIALISED, WORLDS, Script, World
@@ -45,7 +46,13 @@ class Wait(NamedTuple):
     thread: "Thread | None" = None
 
 
-Routine = Generator[Invoke | Wait, int, int | None]
+class Jump(NamedTuple):
+    """Leaves the routine for good, and goes on with these registers."""
+
+    registers: Registers
+
+
+Routine = Generator[Invoke | Wait | Jump, int, int | None]
 
 
 class Exit(Exception):
@@ -171,6 +178,10 @@ class Process:
         thing = self.objects.get(handle & 0xFFFF_FFFF)
         return thing if isinstance(thing, kind) else None
 
+    def gave(self, number: int) -> bool:
+        """Whether it is the address of a block or a library, which a real system puts elsewhere."""
+        return number in self.sizes or number in self.program.modules.values()
+
     def ordinal(self, name: object) -> int:
         """How many times this has been asked before."""
         self.counts[name] += 1
@@ -198,3 +209,9 @@ class Process:
 
 def calling(function: int, *arguments: int) -> Routine:
     return (yield Invoke(function, arguments))
+
+
+def after(thread: Thread | None, result: int) -> Routine:
+    """Gives the result once that thread has ended, or once the others have had a turn."""
+    yield Wait(thread)
+    return result

@@ -266,6 +266,10 @@ class Program:
         return not self.windows and b"\0libc.so\0" in self.data[: 1 << 20]
 
     @cached_property
+    def musl(self) -> bool:
+        return b"ld-musl-" in self.data[:PAGE]
+
+    @cached_property
     def own_getenv(self) -> bool:
         """Whether its C runtime is linked in, where the models do not see a variable looked up."""
         if self.windows:

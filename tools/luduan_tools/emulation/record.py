@@ -42,5 +42,6 @@ class Run:
     natives: dict[tuple[str, str, str], int] = field(default_factory=dict)
     steps: int = 0
     asked: bool = False  # the program itself drew on an unknown
+    guessed: bool = False  # it was given a value that may not even be of the right type
     broken: bool = False  # its first thread ended in a fault
     cut: bool = False  # it reached the limit on steps

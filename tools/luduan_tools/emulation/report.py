@@ -122,9 +122,8 @@ class Report:
         run, whole = entry.value.sightings[0]
         if whole.value == use.value and self.program.stores(run.uses[whole], use.value):
             return self.places.stored_under(run.uses[whole])
+        forms = [to_bytes(use.value), to_bytes(use.value, wide=True)]
         if ("encoding", "hex") in use.about:
-            forms = [bytes.fromhex(use.value)]
-        else:
-            forms = [to_bytes(use.value), to_bytes(use.value, wide=True)]
+            forms.insert(0, bytes.fromhex(use.value))
         used_as = use.value if entry.basis is Basis.USED else None
         return self.decoding.steps(entry.value, forms, used_as)

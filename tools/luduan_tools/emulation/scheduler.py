@@ -2,17 +2,19 @@
 
 from collections.abc import Generator, Sequence
 
-from luduan_tools.emulation.apis import linux
+from luduan_tools.emulation.apis import linux, signals
 from luduan_tools.emulation.call import Call
 from luduan_tools.emulation.cpu import lacking
 from luduan_tools.emulation.cpu.blocks import Instruction
 from luduan_tools.emulation.cpu.machine import Interrupt
-from luduan_tools.emulation.cpu.memory import Fault
-from luduan_tools.emulation.process import Exit, Frame, Invoke, Process, Routine, Thread
+from luduan_tools.emulation.cpu.memory import Cause, Fault, Trap
+from luduan_tools.emulation.process import Exit, Frame, Invoke, Jump, Process, Routine, Thread
 from luduan_tools.meaning.ciphers import Unsupported
 
 _TURN = 20_000  # steps before a thread that never waits gives way
 _SYSTEM_CALL = {"x86": 0x80, "x86-64": 0x80, "arm64": 2}  # the interrupt's number
+# By whether the processor is ARM64, and the interrupt's number.
+_CAUSES = {(False, 0): Cause.DIVISION, (False, 3): Cause.BREAKPOINT, (True, 7): Cause.BREAKPOINT}
 _MARGIN = 256  # below the stack pointer, clear of the red zone
 
 
@@ -57,17 +59,12 @@ class Scheduler:
         pc = thread.pc or self._resume(thread, None)
         end, progress = machine.steps + _TURN, 0
         while pc and (machine.steps < end or machine.stepping):
-            stop = machine.run(pc)
-            if isinstance(stop, int):
-                pc = self._call(thread, stop) if stop in self.program.stubs else stop
-            elif stop is None:
-                pc = machine.get(self.cpu.pc)
-                if machine.block_at(machine.last).spins:
-                    raise Fault("it loops without end")
-            elif isinstance(stop, Interrupt):
-                pc = self._interrupt(thread, stop.number)
-            else:
-                pc = self._instruction(thread, stop)
+            try:
+                pc = self._slice(thread, pc)
+            except Trap as trap:
+                sp = machine.get(self.cpu.sp)
+                call = Call(process, "a fault", False, sp, machine.last - self.program.bias)
+                pc = self._return(thread, signals.deliver(call, trap), sp, 0, 0)
             if progress != (now := process.novelty + len(machine.visits)):
                 if progress:
                     self.advanced = machine.steps
@@ -75,14 +72,34 @@ class Scheduler:
         thread.pc = pc
         self.exhausted = machine.steps > self.deadline
 
+    def _slice(self, thread: Thread, pc: int) -> int:
+        machine = self.machine
+        stop = machine.run(pc)
+        if isinstance(stop, int):
+            return self._call(thread, stop) if stop in self.program.stubs else stop
+        if isinstance(stop, Interrupt):
+            return self._interrupt(thread, stop.number)
+        if stop is not None:
+            return self._instruction(thread, stop)
+        if machine.block_at(machine.last).spins:
+            raise Fault("it loops without end")
+        return machine.get(self.cpu.pc)
+
+    def _abandon(self, thread: Thread, sp: int) -> None:
+        """Drop the routines that the program has jumped out of."""
+        frames = thread.frames
+        while len(frames) > 1 and frames[-1].sp <= sp <= frames[0].sp:
+            frames.pop().routine.close()
+
     def _call(self, thread: Thread, stub: int) -> int:
         machine, cpu = self.machine, self.cpu
+        sp = machine.get(cpu.sp)
+        self._abandon(thread, sp)
         if stub == self.program.resume:
             return self._resume(thread, machine.get(cpu.result))
         if machine.observer:
             machine.observer.settle()
         api = self.program.api_at(stub)
-        sp = machine.get(cpu.sp)
         back = machine.get(cpu.link) if cpu.link else self.memory.number(sp)
         site = self.program.site_before(back)
         self.process.run.called.add(api.name)
@@ -115,6 +132,12 @@ class Scheduler:
             if not thread.frames:
                 raise Exit from None
             return self._return(thread, finished.value, sp, back, pops)
+        if isinstance(request, Jump):
+            thread.frames.pop().routine.close()
+            self.machine.restore(request.registers)
+            if not request.registers[self.cpu.pc]:
+                raise Fault("it called a null pointer")
+            return request.registers[self.cpu.pc]
         if not isinstance(request, Invoke):
             thread.awaits = request.thread
             return 0
@@ -142,6 +165,8 @@ class Scheduler:
         machine.set(cpu.sp, sp)
 
     def _interrupt(self, thread: Thread, number: int) -> int:
+        if cause := _CAUSES.get((bool(self.cpu.link), number)):
+            raise Trap("the program raised an exception", cause)
         if self.program.windows or number != _SYSTEM_CALL[self.cpu.architecture]:
             raise Fault("the program raised an exception")
         return self._system_call(thread, self.machine.get(self.cpu.pc))

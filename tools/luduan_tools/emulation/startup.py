@@ -52,6 +52,7 @@ def _boot(process: Process) -> Routine:
 
 def _call_functions(process: Process, first: Thread) -> Routine:
     yield Wait(first)
+    process.run.guessed = True
     program, start = process.program, process.world.script.start
     natives = {function: key for key, function in process.state(java.Natives).items()}
     for function in start.functions:
@@ -96,6 +97,7 @@ def _windows(call: Call, pe: Pe) -> None:
     number = process.world.number("the process's number", 300, 30_000)
     fields = -1, memory.heap, memory.stacks, 0, 0, 0, teb, 0, number, number, 0, slots, peb
     memory.write(teb, memory.pack(fields))
+    process.values["thread block"] = teb
     set_thread_pointer(process.machine, teb, windows=True)
     cells = process.program.data_symbols
     memory.put(cells.get("_acmdln", 0), call.new_text(environment.command_line(process)))

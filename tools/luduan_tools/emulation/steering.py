@@ -9,11 +9,20 @@ from dataclasses import replace
 
 from luduan_tools.emulation.cpu.machine import Machine, Probe, Visit
 from luduan_tools.emulation.record import Run
-from luduan_tools.emulation.world import COMMAND_LINE, OWN_PATH, RANDOMNESS, WORLDS, Pin, Script
+from luduan_tools.emulation.world import (
+    COMMAND_LINE,
+    LENGTH,
+    OWN_PATH,
+    RANDOMNESS,
+    WORLDS,
+    Pin,
+    Script,
+)
 
 ENOUGH = 3  # worlds that must agree
 _MAX_CASES = 64  # of a switch
 _MIN_SPREAD = 100
+_SHORTEST = 4  # length of a text that is worth asking for
 _MAX_SHIFT = 0x1000  # that a switch or a range check takes from a value before comparing it
 
 Seen = list[tuple[Run, Probe]]
@@ -41,6 +50,8 @@ def scripts_for(
         splits_words = not bounds and source == COMMAND_LINE and 0 < constant <= ord('"')
         if splits_words or source == OWN_PATH or (source == RANDOMNESS and place[2] == 8):
             return  # the start-up code's business, or a check that the heap or stack is sound
+        if place[0].endswith(LENGTH) and (place[3] or constant < _SHORTEST or visit[1] > 1):
+            return  # a loop over the text
         watched = (branch.address,) if spelling else ()
         for pin in _pins(varying, place, constant, branch.equality, switch):
             yield replace(script, pins=(*script.pins, pin), watched=watched)

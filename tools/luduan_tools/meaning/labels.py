@@ -28,9 +28,11 @@ def _phrases() -> dict[Words, list[str]]:
 
 
 _PHRASES = _phrases()
-_FILLER, _INFORMATIONAL, _EXCLUDED = (
-    frozenset(map(_words, _DATA[name].split())) for name in ("filler", "informational", "excluded")
+_FILLER, _INFORMATIONAL, _LOCAL, _UNUSED = (
+    frozenset(map(_words, _DATA[name].split()))
+    for name in ("filler", "informational", "local", "unused")
 )
+_UNITS = {_words(word): unit for unit, words in _DATA["units"].items() for word in words.split()}
 _REMARKS = frozenset(_DATA["remarks"].split())
 _SHAPES = {kind: re.compile(shape) for kind, shape in _DATA["shapes"].items()}
 _ANY_SHAPE = re.compile(r"\S(?:.*\S)?")
@@ -56,15 +58,37 @@ def kinds_for(label: str) -> list[str]:
 
 def kind_of(label: str, value: str) -> str | None:
     """The kind that `label` gives a value of this shape, if any."""
-    if value.lower().strip("()<>[].!") in _REMARKS:
+    if is_remark(value):
         return None
     fitting = (kind for kind in kinds_for(label) if _SHAPES.get(kind, _ANY_SHAPE).fullmatch(value))
     return next(fitting, None)
 
 
+def is_remark(value: str) -> bool:
+    return value.lower().strip("()<>[].!") in _REMARKS
+
+
+def _runs(words: Words) -> set[Words]:
+    return {words[i : i + size] for i in range(len(words)) for size in range(1, 6)}
+
+
 def _rules_out(words: Words, kind: str) -> bool:
-    runs = {words[i : i + size] for i in range(len(words)) for size in range(1, 6)}
-    return kind in _PLACES and not runs.isdisjoint(_INFORMATIONAL | _EXCLUDED)
+    runs = _runs(words)
+    return bool(runs & _UNUSED or (kind in _PLACES and runs & (_INFORMATIONAL | _LOCAL)))
+
+
+def withdraws(remark: str) -> bool:
+    """Whether what follows a value says that it is not in use, as "(retired)" does."""
+    words = _words(remark[:_LONGEST_LABEL])
+    # The words before a later label, as in "old port", are about the next value.
+    return bool(_runs(words[:6]) & _UNUSED) and not _runs(words[:6]) & _PHRASES.keys()
+
+
+def unit_of(label: str, following: str) -> str | None:
+    """The unit of an interval, if it is the next word or ends the label."""
+    after, before = _words(following[:20]), _words(label[-20:])
+    places = after[:1], after[:2], before[-2:], before[-1:]
+    return next((_UNITS[words] for words in places if words in _UNITS), None)
 
 
 def meanings(label: str, value: str) -> Iterator[tuple[str, str]]:

@@ -1,13 +1,12 @@
-"""The command line, the environment's variables and the clock."""
+"""The command line and the environment's variables."""
 
 import re
-import time
 
 from luduan_tools.emulation.apis.files import own_path
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import U32, Call
-from luduan_tools.emulation.process import Process, Routine, Wait
-from luduan_tools.emulation.world import CLOCK, COMMAND_LINE
+from luduan_tools.emulation.process import Process
+from luduan_tools.emulation.world import COMMAND_LINE
 
 MODELS = Models()
 
@@ -36,7 +35,6 @@ _ALWAYS_SET = frozenset(
     ]
 )
 _ENVIRONMENT_SITE = 1  # stands for the choice that is made before any call
-_EPOCH_1601 = 11_644_473_600
 
 
 class Variables(dict[str, str]):
@@ -179,105 +177,3 @@ def getopt(c: Call, options: int) -> int:
     if takes_value:
         c.memory.put(cells.get("optarg", 0), c.new_text(c.world.text(COMMAND_LINE, "option")))
     return ord(letter)
-
-
-def _tick(c: Call) -> int:
-    """Milliseconds since the run began. A loop that watches the clock sees it speed up."""
-    process = c.process
-    process.elapsed += c.world.variant(CLOCK) % 3 + (1 << min(process.ordinal(c.site) // 4, 30)) - 1
-    return process.elapsed
-
-
-@MODELS.add("GetTickCount GetTickCount64 timeGetTime")
-def uptime(c: Call) -> int:
-    return c.world.number(CLOCK, 60_000, 2_000_000_000, "uptime") + _tick(c)
-
-
-@MODELS.add("clock")
-def processor_time(c: Call) -> int:
-    return c.world.number(CLOCK, 1, 255, "processor") + _tick(c) * (1 if c.windows else 1000)
-
-
-@MODELS.add("QueryPerformanceCounter")
-def counter(c: Call, out: int) -> int:
-    c.memory.put(out, uptime(c) * 10_000 + c.world.number(CLOCK, 0, 9_999, "fraction"), 8)
-    return 1
-
-
-def _now(c: Call) -> int:
-    """Milliseconds since 1970."""
-    seconds = c.world.number(CLOCK, 1_400_000_000, 2_100_000_000, "date")
-    return seconds * 1000 + c.world.number(CLOCK, 0, 499, "milliseconds") + _tick(c)
-
-
-@MODELS.add("time time32")
-def seconds_now(c: Call, out: int) -> int:
-    now = _now(c) // 1000
-    c.memory.put(out, now, 8 if "64" in c.name else 0)
-    return now
-
-
-@MODELS.add("gettimeofday")
-@MODELS.add("clock_gettime", "_ out")
-def time_of_day(c: Call, out: int) -> int:
-    seconds, rest = divmod(_now(c), 1000)
-    scale = 1000 if c.name.endswith("day") else 1_000_000
-    if out:
-        c.write(out, c.memory.pack([seconds, rest * scale + c.world.number(CLOCK, 0, 999, "part")]))
-    return 0
-
-
-@MODELS.add("GetSystemTimeAsFileTime GetSystemTimePreciseAsFileTime")
-def file_time(c: Call, out: int) -> None:
-    fraction = c.world.number(CLOCK, 0, 9_999, "fraction")
-    c.memory.put(out, (_now(c) + _EPOCH_1601 * 1000) * 10_000 + fraction, 8)
-
-
-def _calendar(c: Call, seconds: int) -> list[int]:
-    """Year, month, day, hour, minute, second and weekday, each of which a script can pin."""
-    parts = time.gmtime(seconds % (1 << 33))
-    limits = ((1970, 2300), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 6))
-    fields = zip((*parts[:6], (parts.tm_wday + 1) % 7), limits, strict=True)
-    return [c.world.given(CLOCK, v, *ends, f"field {n}") for n, (v, ends) in enumerate(fields)]
-
-
-@MODELS.add("GetSystemTime GetLocalTime")
-def system_time(c: Call, out: int) -> None:
-    year, month, day, *clock, weekday = _calendar(c, (now := _now(c)) // 1000)
-    c.write(out, c.memory.pack([year, month, weekday, day, *clock, now % 1000], 2))
-
-
-@MODELS.add("localtime gmtime localtime32 gmtime32", "seconds")
-@MODELS.add("localtime_r gmtime_r")
-@MODELS.add("localtime_s gmtime_s localtime64_s gmtime64_s", "out seconds")
-def broken_down(c: Call, seconds: int, out: int) -> int:
-    year, month, day, hour, minute, second, weekday = _calendar(c, c.memory.number(seconds, 4))
-    fields = second, minute, hour, day, month - 1, year - 1900, weekday, (month - 1) * 30 + day, 0
-    c.write(out := out or c.process.cell("struct tm"), c.memory.pack(fields, 4))
-    return 0 if c.name.endswith("_s") else out
-
-
-def pause(c: Call, milliseconds: int) -> Routine:
-    c.process.elapsed += milliseconds
-    c.check_progress()
-    yield Wait()
-    return 0
-
-
-@MODELS.add("Sleep SleepEx _sleep sleep usleep")
-def sleep(c: Call, time: U32) -> Routine:
-    unit, scale = {"sleep": ("seconds", 1000), "usleep": ("microseconds", 0.001)}.get(
-        c.name, ("milliseconds", 1)
-    )
-    if time * scale >= 100 and time != 0xFFFF_FFFF:
-        c.use("interval", str(time), unit=unit)
-    return pause(c, int(time * scale))
-
-
-@MODELS.add("nanosleep")
-@MODELS.add("clock_nanosleep", "_ _ span")
-def nanosleep(c: Call, span: int) -> Routine:
-    seconds, rest = c.memory.number(span), c.memory.number(span + c.word)
-    if seconds and not rest:
-        c.use("interval", str(seconds), unit="seconds")
-    return pause(c, seconds % (1 << 32) * 1000 + rest % (1 << 32) // 1_000_000)

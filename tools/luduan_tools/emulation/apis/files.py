@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from enum import Flag, auto
 
 from luduan_tools.emulation.call import MAX_VALUE, Call, to_text
 from luduan_tools.emulation.process import Process
@@ -9,6 +10,7 @@ from luduan_tools.emulation.record import SENT, Use
 from luduan_tools.emulation.world import OWN_PATH, RANDOMNESS
 
 INPUT, CONSOLE = 0, 1
+TYPED = "standard input"
 
 _MAX_WRITTEN = 16 << 20
 _SELF = re.compile(r"/proc/(?:self|\d+)/exe")
@@ -30,6 +32,7 @@ class Stream:
     position: int = 0
     remote: bool = False
     own: bool = False
+    appends: bool = False
     scheme: str = "http"
     _pending: bytes = b""
     _writer: tuple[int, str] = (0, "")
@@ -40,6 +43,8 @@ class Stream:
         return self.content
 
     def read(self, c: Call, size: int) -> bytes:
+        if self._pending and self is c.process.state(Files).console:
+            c.process.state(Files).prompt = to_text(self._pending[-80:])
         self.flush(c.process)
         if self.source == RANDOMNESS:
             return c.world.binary(
@@ -54,6 +59,8 @@ class Stream:
         return piece
 
     def write(self, c: Call, content: bytes) -> int:
+        if self.appends:
+            self.position = len(self.content)
         if isinstance(self.content, bytearray) and self.position + len(content) < _MAX_WRITTEN:
             self.content.extend(bytes(max(0, self.position - len(self.content))))
             self.content[self.position : self.position + len(content)] = content
@@ -83,7 +90,8 @@ class Stream:
 class Files:
     written: dict[str, bytearray] = field(default_factory=dict)
     unflushed: dict[Stream, None] = field(default_factory=dict)
-    console: Stream = field(default_factory=lambda: Stream(source="standard input"))
+    console: Stream = field(default_factory=lambda: Stream(source=TYPED))
+    prompt: str = ""  # what it printed just before it last read the console
 
 
 def stream_of(c: Call, handle: int) -> Stream:
@@ -96,7 +104,16 @@ def own_path(process: Process) -> str:
     return f"C:\\{folder}\\{name}.exe" if process.program.windows else f"/{folder}/{name}"
 
 
-def open_file(c: Call, address: int, writes: bool, creates: bool) -> Stream | None:
+class Mode(Flag):
+    READ = 0
+    WRITE = auto()
+    CREATE = auto()
+    EMPTY = auto()
+    APPEND = auto()
+
+
+def open_file(c: Call, address: int, mode: Mode = Mode.READ) -> Stream | None:
+    writes = Mode.WRITE in mode
     path = c.text(address)
     if _SELF.fullmatch(path) or path.removeprefix("\\\\?\\") == own_path(c.process):
         return Stream(c.process.program.data, own=True)
@@ -109,14 +126,17 @@ def open_file(c: Call, address: int, writes: bool, creates: bool) -> Stream | No
     else:
         c.use("file", path, address, access="write" if writes else "read")
     written = c.process.state(Files).written
-    if creates or path in written:
-        return Stream(written.setdefault(path, bytearray()))
-    if not c.choose():
-        return None
-    known = not c.world.source_in(path)
-    return Stream(
-        source=f"the file {path[:80]}" if known else "a file that is not among the exhibits"
-    )
+    if path not in written and Mode.EMPTY not in mode:
+        if c.choose():
+            known = not c.world.source_in(path)
+            other = f"the file {path[:80]}" if known else "a file that is not among the exhibits"
+            written[path] = bytearray(Stream(source=other).whole(c))
+        elif Mode.CREATE not in mode:
+            return None
+    content = written.setdefault(path, bytearray())
+    if Mode.EMPTY in mode:
+        content.clear()
+    return Stream(content, appends=Mode.APPEND in mode)
 
 
 def flush_all(process: Process) -> None:

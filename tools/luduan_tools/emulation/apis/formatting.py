@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Callable, Iterator
+from itertools import islice, repeat
 
 from luduan_tools.emulation.apis.files import CONSOLE, stream_of
 from luduan_tools.emulation.apis.models import Models
@@ -14,10 +15,13 @@ from luduan_tools.emulation.record import LABELLED
 MODELS = Models()
 
 _CONVERSION = re.compile(
-    r"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?(I64|I32|hh|ll|[hlLqjztIw]?)([a-zA-Z%])"
+    r"%(?:([1-9]\d?)\$)?([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?(I64|I32|hh|ll|[hlLqjztIw]?)([a-zA-Z%])"
 )
 _LEGACY_WIDE_SPECIFIERS = 4  # an option of the Universal CRT
 _MAX_WIDTH = 4096
+_ALLOCATES, _LITERAL, _FROM_STRING, _ARRAY = 0x100, 0x200, 0x400, 0x2000  # FormatMessage's flags
+_INSERT = re.compile(r"%(?:([1-9]\d?)(?:!([^!]*)!)?|(.))")
+_ESCAPES = {"n": "\r\n", "r": "\r", "t": "\t"}
 
 # The arguments of each call. `...` stands for those that follow, and `list` for a `va_list`.
 _LAYOUTS = {
@@ -106,35 +110,36 @@ for _names, _layout in _LAYOUTS.items():
 
 def _render(c: Call, template: str, rest: Iterator[int], wide_strings: bool) -> str:
     text, position, labelled = "", 0, 0
+    following, numbered = rest, list[int]()
     for found in _CONVERSION.finditer(template):
         c.process.machine.steps += 10 + (len(text) >> 8)
         if len(text) > MAX_STRING:
             raise Fault(f"it formats more than {MAX_STRING:,} characters at once")
         text += template[position : found.start()]
         position = found.end()
-        flags, width, precision, size, code = found.groups()
+        index, flags, width, precision, size, code = found.groups()
+        if index:
+            numbered += islice(following, max(int(index) - len(numbered), 0))
+            rest = repeat(numbered[int(index) - 1])
         if code == "%":
             text += "%"
             continue
         columns = signed(next(rest)) if width == "*" else int(width[:9] or 0)
-        digits = (
-            signed(next(rest))
-            if precision == "*"
-            else int(precision[:9] or 0)
-            if precision is not None
-            else -1
-        )
+        digits = -1
+        if precision is not None:
+            digits = signed(next(rest)) if precision == "*" else int(precision[:9] or 0)
         flags += "-" * (columns < 0)
         columns = min(abs(columns), _MAX_WIDTH)
         if code in "sScC":
             wide = size in ("l", "w") or (size != "h" and code.islower() == wide_strings)
             piece = _string(c, next(rest), code, wide, digits)
         else:
-            piece = _number(c, rest, f"{flags}{columns or ''}", min(digits, _MAX_WIDTH), size, code)
+            piece = _number(c, rest, flags, columns, min(digits, _MAX_WIDTH), size, code)
         stands_alone = template[position : position + 1] in "\r\n\t ,;)]'\"，"
         label = text[labelled:].rstrip("'\"([")
         if code in "sSdui" and stands_alone and re.search(r"[ \t=:\x80-\uffff]$", label):
-            c.use(LABELLED, piece.strip(), label=label[-80:].strip())
+            then = template[position : position + 60].partition("%")[0]
+            c.use(LABELLED, piece.strip(), label=label[-80:].strip(), then=then)
         text += piece.ljust(columns) if "-" in flags else piece.rjust(columns)
         # A value may itself be the label of the next, as in "%s=%s".
         labelled = len(text) - len(piece) * (template[position : position + 1] in ("=", ":"))
@@ -161,8 +166,9 @@ def integer_bits(c: Call, size: str) -> int:
     return {"h": 16, "hh": 8}.get(size, 32)
 
 
-def _number(c: Call, rest: Iterator[int], flags: str, digits: int, size: str, code: str) -> str:
-    form = "%" + flags.replace("'", "") + (f".{digits}" if digits >= 0 else "")
+def _number(
+    c: Call, rest: Iterator[int], flags: str, columns: int, digits: int, size: str, code: str
+) -> str:
     real = code in "eEfFgG"
     if code not in "diuxXop" and not (real and (c.windows or c.word == 4)):
         return c.world.text(f"a %{code} conversion, which is not modelled")
@@ -171,10 +177,41 @@ def _number(c: Call, rest: Iterator[int], flags: str, digits: int, size: str, co
     if bits > 8 * c.word:
         value |= next(rest) << 32
     if real:
+        form = "%" + flags.replace("'", "") + str(columns or "") + f".{digits}" * (digits >= 0)
         return str((form + code) % struct.unpack("<d", struct.pack("<Q", value)))
-    if code == "p":
+    value = signed(value, bits) if code in "di" else value % (1 << bits)
+    if code == "p" or c.process.gave(value):
         return c.world.text("where memory is laid out")
-    return (form + code) % (signed(value, bits) if code in "di" else value % (1 << bits))
+    return _integer(value, flags, columns, digits, code)
+
+
+def _integer(value: int, flags: str, columns: int, digits: int, code: str) -> str:
+    """As C writes it (ISO C, 7.21.6.1), which is not always as Python does."""
+    body = format(abs(value), code if code in "xXo" else "d") if value or digits else ""
+    body = body.zfill(digits)
+    head = "-" if value < 0 else next((sign for sign in "+ " if sign in flags and code in "di"), "")
+    if "#" in flags and value:
+        head = f"0{code}" if code in "xX" else "0" * (code == "o" and body[0] != "0")
+    padded = "0" in flags and "-" not in flags and digits < 0
+    return head + body.zfill((columns - len(head)) * padded)
+
+
+@MODELS.add("FormatMessage*", "flags source _ _ out size inserts")
+def format_message(c: Call, flags: U32, source: int, out: int, size: U32, inserts: int) -> int:
+    def insert(found: re.Match[str]) -> str:
+        if not found[1]:
+            return _ESCAPES.get(found[3], found[3])
+        first = inserts if flags & _ARRAY else c.memory.number(inserts)
+        rest = c.listed(first + (int(found[1]) - 1) * c.word)
+        return _render(c, f"%{found[2] or 's'}", rest, c.wide)
+
+    text = c.text(source) if flags & _FROM_STRING else c.world.text("the text of an error")
+    if not flags & _LITERAL:
+        text = _INSERT.sub(insert, text[:_MAX_WIDTH].partition("%0")[0])
+    if flags & _ALLOCATES:
+        c.memory.put(out, c.new_text(text))
+        return len(text)
+    return c.put_text(out, text, size)
 
 
 @MODELS.add("itoa ltoa ultoa ^itow ^ltow ^ultow")

@@ -27,6 +27,7 @@ _CALLS = """read 0 63 3, write 1 64 4, open 2 - 5, close 3 57 6, stat 4 - 195, f
     gettimeofday 96 169 78, sysinfo 99 179 116, ptrace 101 117 26, getuid 102 174 199,
     getgid 104 176 200, geteuid 107 175 201, getegid 108 177 202, getppid 110 173 64,
     setsid 112 157 66, sigaltstack 131 132 186, prctl 157 167 172, arch_prctl 158 - -,
+    tkill 200 130 238, tgkill 234 131 270,
     gettid 186 178 224, time 201 - 13, futex 202 98 240, set_tid_address 218 96 258,
     clock_gettime 228 113 265, clock_nanosleep 230 115 267, exit_group 231 94 252,
     openat 257 56 295, mkdirat 258 34 296, fstatat 262 79 300, unlinkat 263 35 301,

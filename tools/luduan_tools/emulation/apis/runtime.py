@@ -1,19 +1,16 @@
-"""The C runtime's start and end, threads, callbacks and pseudo-random numbers."""
+"""The C runtime's start and end, callbacks and pseudo-random numbers."""
 
 from collections import deque
 from collections.abc import Iterable
 
-from luduan_tools.emulation.apis.environment import pause
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed
 from luduan_tools.emulation.cpu.memory import Fault
-from luduan_tools.emulation.process import Exit, Invoke, Routine, Thread, Wait, calling
+from luduan_tools.emulation.process import Exit, Invoke, Routine
 
 MODELS = Models()
 
 _MAX_SORTED = 256
-_MAX_TURNS = 100  # that other threads get while one waits for a signal
-_INFINITE, _WAIT_TIMEOUT = 0xFFFF_FFFF, 0x102
 
 
 def each(functions: Iterable[int], *arguments: int) -> Routine:
@@ -73,84 +70,9 @@ def terminate(c: Call, process: I32) -> int:
 
 
 @MODELS.add("stack_chk_fail chk_fail invoke_watson invalid_parameter_noinfo_noreturn terminate")
-@MODELS.add("cxa_throw cxa_rethrow Unwind_Resume Unwind_RaiseException CxxThrowException")
-@MODELS.add("RaiseException RtlUnwind RtlUnwindEx longjmp siglongjmp std::throw")
-def unwind(c: Call) -> None:
-    raise Fault(f"it called {c.name}, and exceptions are not followed")
-
-
-@MODELS.add("pthread_create", "out _ function argument")
-@MODELS.add("thrd_create")
-def pthread_create(c: Call, out: int, function: int, argument: int) -> int:
-    c.memory.put(out, create_thread(c, function, argument))
-    return 0
-
-
-@MODELS.add("CreateThread beginthreadex", "_ _ function argument")
-@MODELS.add("beginthread", "function _ argument")
-@MODELS.add("QueueUserWorkItem SHCreateThread")
-@MODELS.add("QueueUserAPC", "function _ argument")
-def create_thread(c: Call, function: int, argument: int) -> int:
-    # A pool of like threads would use up the stacks.
-    if c.process.ordinal((function, argument)) or c.process.ordinal(("thread", function)) > 3:
-        return c.process.handle()
-    return c.process.handle(c.process.spawn(calling(function, argument)))
-
-
-@MODELS.add("WaitForSingleObject WaitForSingleObjectEx")
-@MODELS.add("pthread_join thrd_join sem_wait", "handle")
-def wait_for(c: Call, handle: int, timeout: U32) -> Routine:
-    if thread := c.process.find(handle, Thread):
-        yield Wait(thread)
-        return 0
-    for _ in range(_MAX_TURNS if timeout == _INFINITE or not c.windows else 0):
-        alone = sum(not thread.done for thread in c.process.threads) == 1
-        if alone or ("signalled", handle) in c.process.values:
-            break
-        yield Wait()
-    timed_out = timeout != _INFINITE and c.windows and c.choose()
-    yield from pause(c, timeout * timed_out)
-    return _WAIT_TIMEOUT * timed_out
-
-
-@MODELS.add("SetEvent ReleaseSemaphore sem_post")
-def signal(c: Call, handle: int) -> int:
-    c.process.values["signalled", handle] = 1
-    return c.windows
-
-
-@MODELS.add("WaitForMultipleObjects WaitForMultipleObjectsEx")
-def wait_for_all(c: Call, count: U32, handles: int) -> Routine:
-    for index in range(min(count, 64)):
-        yield from wait_for(c, c.memory.number(handles + index * c.word), _INFINITE)
-    return 0
-
-
-@MODELS.add("pthread_once call_once")
-@MODELS.add("InitOnceExecuteOnce")
-def once(c: Call, control: int, function: int, argument: int, context: int) -> Routine:
-    if not c.process.ordinal(("once", control)):
-        yield Invoke(function, [control, argument, context])
-    return c.name.startswith("Init")
-
-
-@MODELS.add("TlsAlloc FlsAlloc", "_")
-@MODELS.add("pthread_key_create")
-def new_slot(c: Call, out: int) -> int:
-    slot = c.process.ordinal("slots") + 1
-    c.memory.put(out, slot, 4)
-    return 0 if out else slot
-
-
-@MODELS.add("TlsSetValue FlsSetValue pthread_setspecific")
-def set_slot(c: Call, slot: U32, value: int) -> int:
-    c.process.values["slot", slot] = value
-    return not c.name.startswith("pthread")
-
-
-@MODELS.add("TlsGetValue FlsGetValue FlsGetValue2 pthread_getspecific")
-def get_slot(c: Call, slot: U32) -> int:
-    return c.process.values.get(("slot", slot), 0)
+@MODELS.add("cxa_throw cxa_rethrow Unwind_Resume Unwind_RaiseException std::throw")
+def fail(c: Call) -> None:
+    raise Fault(f"it called {c.name}")
 
 
 @MODELS.add("errno errno_location")
@@ -236,7 +158,19 @@ def srand(c: Call, seed: U32) -> None:
 @MODELS.add("rand random")
 def rand(c: Call) -> int:
     generator = c.process.state(_Generator)
+    if not c.windows and c.process.program.musl:
+        return c.world.number("musl's random numbers, which are not modelled", 0, (1 << 31) - 1)
     return generator.microsoft() if c.windows else generator.glibc()
+
+
+@MODELS.add("rand_r")
+def rand_r(c: Call, state: int) -> int:
+    seed, result = c.memory.number(state, 4), 0
+    for bits in (11, 10, 10):
+        seed = (seed * 1103515245 + 12345) % (1 << 32)
+        result = result << 10 ^ (seed >> 16) % (1 << bits)
+    c.memory.put(state, seed, 4)
+    return result
 
 
 @MODELS.add("abs")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from luduan_tools.emulation.apis.models import Result, spelled_out
 from luduan_tools.emulation.call import MAX_VALUE, Call, signed
-from luduan_tools.emulation.process import Routine, Wait, calling
+from luduan_tools.emulation.process import after, calling
 from luduan_tools.emulation.world import RANDOMNESS
 
 _LINE = re.compile(r"([^(]+)\((.*)\)(?: = (.+?))?(?: from (.+))?")
@@ -57,6 +57,8 @@ class Signature(NamedTuple):
             call.check_progress()
         if "once" in self.marks:
             outcome = outcomes[bool(call.process.ordinal(call.site))]
+        elif "listed" in self.marks and call.process.ordinal(call.site):
+            outcome = outcomes[0]
         else:
             outcome = outcomes[call.choose(len(outcomes)) if len(outcomes) > 1 else 0]
         if outcome.error is not None:
@@ -65,17 +67,15 @@ class Signature(NamedTuple):
         for index, output in self.outputs:
             if address := call.argument(index):
                 answer.put(address, output, str(index))
+        threads = []
         for index, arguments in self.callbacks:
             if call.memory.is_code(function := call.argument(index)):
                 given = [answer.value(word, f"callback {n}") for n, word in enumerate(arguments)]
-                call.process.spawn(calling(function, *given))
+                threads.append(call.process.spawn(calling(function, *given)))
         result = answer.value(outcome.result, "result")
-        return _after_others(result) if "waits" in self.marks else result
-
-
-def _after_others(result: int) -> Routine:
-    yield Wait()
-    return result
+        if threads and "later" not in self.marks:
+            return after(threads[-1], result)
+        return after(None, result) if "waits" in self.marks else result
 
 
 def _size(call: Call, size: str) -> int:
@@ -159,7 +159,7 @@ def _parse(arguments: str, results: str, source: str) -> Signature:
                 raise ValueError(f"cannot read the argument {argument!r}")
             about = dict(pair.split("=") for pair in sink[4].split())
             sinks.append(Sink(index, sink[2], bool(sink[1]), sink[3], about))
-    marks = frozenset(results.split()) & {"waits", "once"}
+    marks = frozenset(results.split()) & {"waits", "once", "listed", "later"}
     outcomes = []
     for word in results.split():
         if word != "or" and word not in marks:

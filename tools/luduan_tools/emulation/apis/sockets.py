@@ -15,7 +15,7 @@ _UNIX, _INET = 1, 2
 _INET6 = (10, 23)  # on Linux and on Windows
 _REFUSED = 111
 _FIONREAD = (0x541B, 0x4004_667F)
-_DNS_PORT = 53
+_DNS_PORT, _TEXT = 53, 16
 _SERVICES = {"ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "http": 80, "https": 443}
 _QUESTION = re.compile(rb"(?s).{4}\0\x01\0\0\0\0\0.([^\0]+)\0\0[\x01\x1c\x10]\0\x01")
 
@@ -101,6 +101,27 @@ def inet_pton(c: Call, text: int, out: int) -> int:
     if address := _numeric(c, text):
         c.write(out, address)
     return bool(address)
+
+
+@MODELS.add("RtlIpv4StringToAddress* RtlIpv6StringToAddress*")
+def parse_native(c: Call, text: int, second: int, third: int, fourth: int) -> int:
+    end, out = (third, fourth) if "v4" in c.name else (second, third)
+    c.memory.put(end, text + len(c.raw(text)))
+    return 0 if inet_pton(c, text, out) else 0xC000_000D  # STATUS_INVALID_PARAMETER
+
+
+@MODELS.add("DnsQuery_* DnsQuery_UTF8", "name kind _ _ out")
+def dns_query(c: Call, name: int, kind: U32, out: int) -> int:
+    host = c.use_text("host", name)
+    c.check_progress()
+    if c.choose():
+        return 9003  # DNS_ERROR_RCODE_NAME_ERROR
+    pack, text = c.memory.pack, c.new_text(c.world.text(NETWORK, "record", 4))
+    kind &= 0xFFFF
+    data = _address_of(c, host) if kind == 1 else pack([1, text] if kind == _TEXT else [text])
+    head = pack([0, c.new_text(host)]) + pack([kind, 1, 60, 0], 4)
+    c.memory.put(out, c.process.store(head + data + bytes(64)))
+    return 0
 
 
 @MODELS.add("inet_ntoa")

@@ -1,16 +1,19 @@
 """Opening, reading, writing and mapping files, through C, POSIX and Windows."""
 
-from luduan_tools.emulation.apis.files import CONSOLE, INPUT, Stream, open_file, stream_of
+from luduan_tools.emulation.apis.files import CONSOLE, INPUT, Mode, Stream, open_file, stream_of
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes
-from luduan_tools.emulation.cpu.memory import PAGE, aligned
+from luduan_tools.emulation.cpu.memory import PAGE, Fault, aligned
 
 MODELS = Models()
 
 _NOT_FOUND = 2  # both ENOENT and ERROR_FILE_NOT_FOUND
 _ACCESS_DENIED = 5
 _GENERIC_WRITE = 0x5000_0006  # with GENERIC_ALL, FILE_WRITE_DATA and FILE_APPEND_DATA
-_CREATE_NEW, _CREATE_ALWAYS, _OPEN_ALWAYS = 1, 2, 4
+_APPEND_DATA = 4
+# CREATE_NEW, CREATE_ALWAYS, OPEN_ALWAYS and TRUNCATE_EXISTING.
+_DISPOSITIONS = {1: Mode.EMPTY, 2: Mode.EMPTY, 4: Mode.CREATE, 5: Mode.EMPTY}
+_LETTERS = {"w": Mode.WRITE | Mode.EMPTY, "a": Mode.WRITE | Mode.CREATE | Mode.APPEND}
 _MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
 _REGULAR, _TERMINAL = 0o100644, 0o020620
 # Where `struct stat` has the mode and the size.
@@ -20,7 +23,8 @@ _STAT = {"x86-64": (24, 48), "arm64": (16, 48), "x86": (16, 44)}
 @MODELS.add("fopen ^wfopen fsopen ^wfsopen freopen")
 def fopen(c: Call, path: int, mode: int) -> int:
     how = c.text(mode)
-    stream = open_file(c, path, how[:1] != "r" or "+" in how, how[:1] != "r")
+    given = _LETTERS.get(how[:1], Mode.READ) | (Mode.WRITE if "+" in how else Mode.READ)
+    stream = open_file(c, path, given)
     return c.process.handle(stream) if stream else c.fail(_NOT_FOUND)
 
 
@@ -33,16 +37,20 @@ def fopen_s(c: Call, out: int, path: int, mode: int) -> int:
 @MODELS.add("open ^wopen sopen creat")
 @MODELS.add("openat", "_ path flags")
 def posix_open(c: Call, path: int, flags: U32) -> int:
-    creates = c.name.endswith("creat") or bool(flags & (0x100 if c.windows else 0x40))
-    stream = open_file(c, path, creates or bool(flags & 3), creates)
+    bits = (3, 0x100, 0x200, 0x8) if c.windows else (3, 0x40, 0x200, 0x400)
+    mode = Mode(sum(part.value for part, bit in zip(Mode, bits, strict=True) if flags & bit))
+    mode |= Mode.WRITE if Mode.CREATE in mode else Mode.READ
+    stream = open_file(c, path, _LETTERS["w"] if c.name.endswith("creat") else mode)
     return c.process.descriptor(stream) if stream else c.fail(_NOT_FOUND, -1)
 
 
 @MODELS.add("CreateFile*", "path access _ _ disposition")
 @MODELS.add("^CreateFile2", "path access _ disposition")
 def create_file(c: Call, path: int, access: U32, disposition: U32) -> int:
-    creates = disposition in (_CREATE_NEW, _CREATE_ALWAYS, _OPEN_ALWAYS)
-    stream = open_file(c, path, bool(access & _GENERIC_WRITE), creates)
+    mode = _DISPOSITIONS.get(disposition, Mode.READ)
+    mode |= Mode.WRITE if access & _GENERIC_WRITE else Mode.READ
+    mode |= Mode.APPEND if access & _GENERIC_WRITE == _APPEND_DATA else Mode.READ
+    stream = open_file(c, path, mode)
     return c.process.handle(stream) if stream else c.fail(_NOT_FOUND, -1)
 
 
@@ -50,6 +58,23 @@ def create_file(c: Call, path: int, access: U32, disposition: U32) -> int:
 def popen(c: Call, command: int) -> int:
     c.use_text("command", command)
     return c.process.handle(Stream(source="what a command prints"))
+
+
+@MODELS.add("fmemopen")
+def fmemopen(c: Call, buffer: int, size: int, mode: int) -> int:
+    if c.text(mode).rstrip("b") != "r":
+        raise Fault("it writes to memory through a stream, which is not modelled")
+    return c.process.handle(Stream(c.read(buffer, size)))
+
+
+@MODELS.add("pipe pipe2", "reader")
+@MODELS.add("CreatePipe")
+def pipe(c: Call, reader: int, writer: int) -> int:
+    content = bytearray()
+    ends = Stream(content, source="another process"), Stream(content)
+    for place, end in zip((reader, writer or reader + 4), ends, strict=True):
+        c.memory.put(place, c.process.descriptor(end), c.word if writer else 4)
+    return bool(writer)
 
 
 @MODELS.add("fdopen get_osfhandle")
@@ -274,7 +299,7 @@ def fstat(c: Call, handle: int, out: int) -> int:
 def stat(c: Call, handle: int, path: int, out: int) -> int:
     if not c.text(path):
         return fstat(c, handle, out)
-    stream = open_file(c, path, False, False)
+    stream = open_file(c, path)
     return _describe(c, stream, out) if stream else c.fail(_NOT_FOUND, -1)
 
 

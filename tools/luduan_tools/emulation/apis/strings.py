@@ -2,11 +2,13 @@
 
 import re
 
+from luduan_tools.emulation.apis.files import TYPED, Files
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import I32, U32, Call, signed
+from luduan_tools.emulation.call import I32, U32, Call, signed, to_text
 from luduan_tools.emulation.cpu.memory import MAX_STRING
 from luduan_tools.emulation.record import LABELLED
 from luduan_tools.emulation.world import PROCESSES
+from luduan_tools.meaning.labels import kinds_for
 
 MODELS = Models()
 
@@ -134,12 +136,22 @@ def char_next(c: Call, text: int) -> int:
     return _at(c, text, bool(c.raw(text, 1)))
 
 
+def _expected(c: Call, wanted: str) -> None:
+    """What the answer to "Password:" is compared with is the password."""
+    prompt = c.process.state(Files).prompt.strip()
+    if {"password", "username"}.intersection(kinds_for(prompt)):
+        c.use(LABELLED, to_text(wanted.encode("latin-1", "replace")).strip(), label=prompt)
+
+
 def _compare(c: Call, first: str, second: str, count: int | None = None) -> int:
     for unknown, wanted in ((first, second), (second, first)):
         if unknown[:count] != wanted[:count] and not c.world.origin(wanted):
             c.world.wish(unknown, wanted + "\0" if count is None else wanted[:count], c.site)
-            if c.world.source_in(unknown) == PROCESSES:
+            source = c.world.source_in(unknown)
+            if source == PROCESSES:
                 c.use("process", wanted)
+            elif source == TYPED and count is None and not c.wide:
+                _expected(c, wanted)
     first, second = first[:count], second[:count]
     if re.search(r"icmp|case|cmpi|CmpN?I", c.name):
         first, second = first.lower(), second.lower()

@@ -5,10 +5,13 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from luduan_tools.emulation.apis import (
+    charsets,
+    clock,
     codings,
     cpp,
     cryptoapi,
     environment,
+    exceptions,
     formatting,
     heap,
     java,
@@ -17,12 +20,16 @@ from luduan_tools.emulation.apis import (
     openssl,
     posix,
     registry,
+    resources,
     runtime,
     scanning,
+    signals,
     signatures,
     sockets,
     streams,
     strings,
+    threads,
+    urls,
     web,
     windows,
 )
@@ -34,6 +41,7 @@ from luduan_tools.emulation.call import Call
 _MODULES = (
     *(heap, strings, formatting, scanning, streams, runtime, cpp, codings, openssl, cryptoapi),
     *(environment, sockets, web, posix, linux, windows, registry, modules, java),
+    *(signals, exceptions, charsets, clock, resources, threads, urls),
 )
 MODELS = {name: model for module in _MODULES for name, model in module.MODELS.items()}
 SIGNATURES = {

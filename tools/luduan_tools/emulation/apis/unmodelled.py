@@ -2,8 +2,9 @@
 
 import re
 
+from luduan_tools.emulation.apis.models import Result
 from luduan_tools.emulation.call import Call
-from luduan_tools.emulation.process import calling
+from luduan_tools.emulation.process import after, calling
 
 # By their names, these leave their arguments alone.
 _ONLY_READS = re.compile(
@@ -16,16 +17,18 @@ _MAY_FILL = 24  # zero bytes after a pointer, which may be an empty buffer or st
 _MAX_CALLBACKS = 4
 
 
-def unmodelled(call: Call, count: int | None) -> int:
+def unmodelled(call: Call, count: int | None) -> Result:
     process, memory, world = call.process, call.memory, call.world
     source = f"what {call.name} does, which is not modelled"
     call.check_progress()
+    process.run.guessed = True
     variant = world.variant(source)
+    thread = None
     for value in _arguments(call, count):
         if process.program.is_function(value):
             if not process.ordinal(value) and process.ordinal("callbacks") < _MAX_CALLBACKS:
                 given = [process.unknown(source, f"callback {n}") for n in range(4)]
-                process.spawn(calling(value, *given))
+                thread = process.spawn(calling(value, *given))
         elif variant and _may_write(call, value):
             # World 0 keeps what was there, so that one run gets through if the call only reads.
             held = memory.read(value, _MAY_FILL)
@@ -36,7 +39,9 @@ def unmodelled(call: Call, count: int | None) -> int:
     real = int.from_bytes(world.noise(source, 8), "little")
     process.machine.uc.reg_write(cpu.registers["d0" if cpu.link else "xmm0"], real)
     result = process.unknown(source, f"{call.site:#x}")
-    return 0 if call.choose() else result
+    result = 0 if call.choose() else result
+    # It may call back before it returns or afterwards, so the worlds try both.
+    return after(thread, result) if thread and variant % 2 else result
 
 
 def _may_write(call: Call, value: int) -> bool:

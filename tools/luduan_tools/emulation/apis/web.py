@@ -1,13 +1,14 @@
 """WinINet, WinHTTP and libcurl, which take a request in parts."""
 
-import re
+from itertools import islice
 from typing import NamedTuple
 
 from luduan_tools.emulation.apis.files import Stream
 from luduan_tools.emulation.apis.models import Models
+from luduan_tools.emulation.apis.urls import joined
 from luduan_tools.emulation.call import I32, U32, Call, to_text
 from luduan_tools.emulation.process import Invoke, Routine
-from luduan_tools.emulation.record import SENT
+from luduan_tools.emulation.record import SENT, Use
 from luduan_tools.emulation.world import NETWORK
 
 MODELS = Models()
@@ -15,8 +16,6 @@ MODELS = Models()
 _SECURE = 0x80_0000  # INTERNET_FLAG_SECURE and WINHTTP_FLAG_SECURE
 _CANNOT_CONNECT = 12029
 _QUERY_STATUS, _QUERY_AS_NUMBER = 19, 0x2000_0000
-_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
-_URL = re.compile(r"(\w+)://(?:([^:@/]*)(?::([^@/]*))?@)?([^:/?#]*)(?::(\d{1,5}))?([^?#]*)(.*)")
 
 # CURLOPT_ numbers of strings.
 _CURL_KINDS = {
@@ -35,6 +34,10 @@ _CURL_WRITER, _CURL_WRITER_DATA = 20011, 10001
 class Server(NamedTuple):
     host: str
     port: int
+
+
+class Unsent(dict[tuple[int, int], set[Use]]):
+    """What each option of a libcurl handle has added since the last transfer."""
 
 
 def _reply(c: Call) -> int:
@@ -63,9 +66,7 @@ def open_request(c: Call, connection: int, verb: int, path: int, flags: U32) -> 
     c.use("http_method", c.text(verb) or "GET", verb)
     target = c.use_text("url_path", path)
     if server := c.process.find(connection, Server):
-        scheme = "https" if flags & _SECURE else "http"
-        port = "" if server.port in (0, _DEFAULT_PORTS[scheme]) else f":{server.port}"
-        url = f"{scheme}://{server.host}{port}{'/' * bool(target)}{target.removeprefix('/')}"
+        url = joined("https" if flags & _SECURE else "http", *server, target)
         c.use("url", url)
         for part in (server.host, target):
             c.made("joined", c.encode(part), c.encode(url))
@@ -107,45 +108,14 @@ def query(c: Call, level: U32, buffer: int, size: int) -> int:
     return 1
 
 
-@MODELS.add("InternetCrackUrl* ^WinHttpCrackUrl", "url length _ parts")
-def crack_url(c: Call, url: int, length: I32, parts: int) -> int:
-    text = c.counted(url, length or -1)
-    c.use("url", text, url)
-    # Unknown text is taken for a host, so that what is made of it stays unknown.
-    found = _URL.fullmatch(text) or (c.world.source_in(text) and _URL.fullmatch(f"http://{text}/"))
-    if not found:
-        return c.fail(12005)  # ERROR_INTERNET_INVALID_URL
-    # URL_COMPONENTS: its size, then a pointer and a length for each part.
-    step = 2 * c.word
-    scheme, host = parts + c.word, parts + c.word + (16 if c.word == 8 else 12)
-    user = host + (16 if c.word == 8 else 12)
-    places = {1: scheme, 4: host, 2: user, 3: user + step, 6: user + 2 * step, 7: user + 3 * step}
-    for group, place in places.items():
-        buffer, room = c.memory.number(place), c.memory.number(place + c.word, 4)
-        value = found[group] or ""
-        if group == 6 and not c.memory.number(places[7] + c.word, 4):
-            value += found[7]
-        if buffer and room:
-            c.put_text(buffer, value, room)
-        elif room:
-            c.memory.put(place, url + max(text.find(value, found.start(group)), 0) * c.width)
-        c.memory.put(place + c.word, len(value) * bool(room), 4)
-    secure = found[1].lower() == "https"
-    c.memory.put(scheme + c.word + 4, secure + (1 if "WinHttp" in c.name else 3), 4)
-    c.memory.put(host + c.word + 4, int(found[5] or _DEFAULT_PORTS.get(found[1].lower(), 0)), 2)
-    return 1
-
-
-@MODELS.add("InternetCanonicalizeUrl* UrlCanonicalize* UrlEscape*")
-def tidy_url(c: Call, url: int, out: int, size: int) -> int:
-    text = c.use_text("url", url).replace(" ", "%20")
-    c.memory.put(size, c.put_text(out, text, c.memory.number(size, 4)), 4)
-    return c.name.startswith("Internet")
-
-
 @MODELS.add("curl_easy_setopt")
 def curl_option(c: Call, handle: int, option: U32, value: int) -> int:
     c.process.values[handle, option] = value
+    uses, unsent = c.process.run.uses, c.process.state(Unsent)
+    # Any call without a model, such as those of the multi interface, may have sent it.
+    for replaced in () if c.process.run.guessed else unsent.get((handle, option), ()):
+        del uses[replaced]
+    before = len(uses)
     if option in _CURL_KINDS:
         c.use_text(_CURL_KINDS[option], value)
     elif option == _CURL_PORT:
@@ -155,6 +125,7 @@ def curl_option(c: Call, handle: int, option: U32, value: int) -> int:
             c.use(kind, part)
     elif option in _CURL_BODIES:
         c.use_text(SENT, value)
+    unsent[handle, option] = set(islice(reversed(uses), len(uses) - before))
     return 0
 
 
@@ -166,6 +137,7 @@ def curl_header(c: Call, listed: int, header: int) -> int:
 
 @MODELS.add("curl_easy_perform")
 def curl_perform(c: Call, handle: int) -> Routine:
+    c.process.state(Unsent).clear()
     if not _attempt(c):
         return 7  # CURLE_COULDNT_CONNECT
     options = c.process.values

@@ -1,22 +1,17 @@
 """Windows calls that need more than a line of `windows.txt`."""
 
 import re
+from uuid import UUID
 
-import pefile
-
-from luduan_tools.emulation.apis.environment import pause
+from luduan_tools.emulation.apis.clock import pause
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import I32, U32, Call, to_bytes, to_text
+from luduan_tools.emulation.call import U32, Call
 from luduan_tools.emulation.process import Invoke, Routine
 from luduan_tools.emulation.world import PROCESSES
-from luduan_tools.programs.pe.resources import Resource, resources
 
 MODELS = Models()
 
-_RESOURCE_TYPES = {str(number): name.removeprefix("RT_") for name, number in pefile.resource_type}
-_UTF8 = 65001
-_ALREADY_EXISTS = 183
-_STRING_TABLE = 6
+_ALREADY_EXISTS, _NAME_NOT_FOUND = 183, 0xC000_0034
 _CREATE, _INIT_DIALOG, _TIMER = 0x1, 0x110, 0x113
 _MESSAGES = "the messages that a window gets"
 
@@ -38,33 +33,36 @@ def create_named(c: Call) -> int:
     return c.process.handle()
 
 
-@MODELS.add("MultiByteToWideChar")
-def widen(c: Call, page: U32, _: int, source: int, count: I32, target: int, room: I32) -> int:
-    raw = c.raw(source) + b"\0" if count < 0 else c.read(source, count)
-    # The start-up code converts all 256 bytes at once, and expects a character for each.
-    text = raw.decode("latin-1") if page != _UTF8 and count == 256 else to_text(raw)
-    return _converted(c, raw, to_bytes(text, wide=True), 2, target, room)
+@MODELS.add("^NtCreateMutant ^NtOpenMutant ^NtCreateEvent ^NtOpenEvent", "out _ attributes")
+def create_native(c: Call, out: int, attributes: int) -> int:
+    if attributes and (name := c.memory.number(attributes + 2 * c.word)):
+        text = c.counted(start := c.memory.number(name + c.word), c.memory.number(name, 2) // 2)
+        c.use("mutex" if "Mutant" in c.name else "event", text, start)
+    c.memory.put(out, c.process.handle())
+    return _NAME_NOT_FOUND * ("Open" in c.name and not c.choose())
 
 
-@MODELS.add("^WideCharToMultiByte", "_ _ source count target room _ defaulted")
-def narrow(c: Call, source: int, count: I32, target: int, room: I32, defaulted: int) -> int:
-    text = c.counted(source, count) + "\0" * (count < 0)
-    c.memory.put(defaulted, 0, 4)
-    content = text.encode("latin-1", "replace") if count == 256 == room else to_bytes(text)
-    return _converted(c, c.encode(text), content, 1, target, room)
+@MODELS.add("UuidFromString* ^CLSIDFromString ^IIDFromString")
+def parse_identifier(c: Call, text: int, out: int) -> int:
+    try:
+        content = UUID(c.text(text)).bytes_le
+    except ValueError:
+        content = c.world.binary(f"what {c.name} makes of other text", 16)
+    c.made("parsed", c.raw(text), content)
+    c.write(out, content)
+    return 0
 
 
-def _converted(c: Call, source: bytes, result: bytes, width: int, target: int, room: int) -> int:
-    if room:
-        c.write(target, result[: room * width])
-    return len(result) // width if not room or len(result) <= room * width else c.fail(122)
+@MODELS.add("^StringFromGUID2")
+def spell_identifier(c: Call, identifier: int, out: int) -> int:
+    return c.put_text(out, f"{{{UUID(bytes_le=c.read(identifier, 16))}}}".upper()) + 1
 
 
-@MODELS.add("LCMapString* ^LCMapStringEx", "_ flags source count target room")
-def map_string(c: Call, flags: U32, source: int, count: I32, target: int, room: I32) -> int:
-    raw = c.raw(source) + bytes(c.width) if count < 0 else c.read(source, count * c.width)
-    mapped = raw.lower() if flags & 0x100 else raw.upper() if flags & 0x200 else raw
-    return _converted(c, raw, mapped, c.width, target, room)
+@MODELS.add("UuidToString* ^StringFromCLSID ^StringFromIID")
+def new_identifier_text(c: Call, identifier: int, out: int) -> int:
+    text = str(UUID(bytes_le=c.read(identifier, 16)))
+    c.memory.put(out, c.new_text(text if "Uuid" in c.name else f"{{{text.upper()}}}"))
+    return 0
 
 
 @MODELS.add("^SysAllocString")
@@ -81,54 +79,6 @@ def full_path(c: Call, path: int, size: U32, buffer: int) -> int:
 @MODELS.add("GetLongPathName* GetShortPathName*", "path buffer size")
 def other_path(c: Call, path: int, buffer: int, size: U32) -> int:
     return full_path(c, path, size, buffer)
-
-
-def _resource(c: Call, kind: int, name: int) -> Resource | None:
-    def label(value: int) -> str:
-        return c.text(value).removeprefix("#").upper() if value >> 16 else str(value)
-
-    wanted = _RESOURCE_TYPES.get(label(kind), label(kind)), label(name)
-    found = resources(c.process.program.data)[0]
-    c.process.machine.steps += len(found)
-    return next((r for r in found if (r.type.upper(), r.name.upper()) == wanted), None)
-
-
-def _content(c: Call, resource: Resource) -> bytes:
-    return c.process.program.data[resource.offset : resource.offset + resource.size]
-
-
-@MODELS.add("FindResource*", "_ name kind")
-@MODELS.add("FindResourceEx*", "_ kind name")
-def find_resource(c: Call, name: int, kind: int) -> int:
-    resource = _resource(c, kind, name)
-    return c.process.handle(resource) if resource else c.fail(1814)
-
-
-@MODELS.add("LoadResource", "_ handle")
-def load_resource(c: Call, handle: int) -> int:
-    if not (resource := c.process.find(handle, Resource)):
-        return 0
-    c.made(f"loaded from the resource {resource.type}/{resource.name}", b"", _content(c, resource))
-    return c.process.program.image.address_of(resource.offset) or 0
-
-
-@MODELS.add("SizeofResource", "_ handle")
-def resource_size(c: Call, handle: int) -> int:
-    return resource.size if (resource := c.process.find(handle, Resource)) else 0
-
-
-@MODELS.add("LoadString*", "_ number buffer size")
-def load_string(c: Call, number: U32, buffer: int, size: I32) -> int:
-    """Strings are stored sixteen to a resource, each after its length."""
-    block = _resource(c, _STRING_TABLE, (number & 0xFFFF) // 16 + 1)
-    rest, text = _content(c, block) if block else b"", b""
-    for _ in range(number % 16 + 1):
-        end = 2 + 2 * int.from_bytes(rest[:2], "little")
-        text, rest = rest[2:end], rest[end:]
-    if not size:  # the caller wants a pointer to it
-        c.memory.put(buffer, c.process.store(text))
-        return len(text) // 2
-    return min(c.put_text(buffer, to_text(text, wide=True), size), size - 1)
 
 
 @MODELS.add("CreateProcess*", "program line")

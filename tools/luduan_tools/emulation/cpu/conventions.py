@@ -7,6 +7,8 @@ import unicorn
 from unicorn import arm64_const as arm
 from unicorn import x86_const as x86
 
+Registers = dict[int, int]  # by unicorn's numbers
+
 
 @dataclass(frozen=True, slots=True)
 class Convention:
@@ -18,6 +20,9 @@ class Convention:
     pc: int
     sp: int
     result: int
+    flags: int
+    general: tuple[int, ...]  # in the order in which instructions number them
+    vectors: tuple[int, ...]
     high: int = 0  # holds the upper half of a 64-bit result on x86
     link: int = 0  # holds the return address, where the stack does not
     arguments: tuple[int, ...] = ()
@@ -46,6 +51,9 @@ _X86 = Convention(
     _INTEL["eip"],
     _INTEL["esp"],
     _INTEL["eax"],
+    _INTEL["eflags"],
+    _pick(_INTEL, "eax ecx edx ebx esp ebp esi edi"),
+    tuple(_INTEL[f"xmm{n}"] for n in range(8)),
     high=_INTEL["edx"],
     system_call=_pick(_INTEL, "eax ebx ecx edx esi edi ebp"),
 )
@@ -58,6 +66,9 @@ _SYSTEM_V = Convention(
     _INTEL["rip"],
     _INTEL["rsp"],
     _INTEL["rax"],
+    _INTEL["eflags"],
+    _pick(_INTEL, "rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15"),
+    tuple(_INTEL[f"xmm{n}"] for n in range(16)),
     arguments=_pick(_INTEL, "rdi rsi rdx rcx r8 r9"),
     system_call=_pick(_INTEL, "rax rdi rsi rdx r10 r8 r9"),
 )
@@ -70,6 +81,9 @@ _ARM64 = Convention(
     _ARM["pc"],
     _ARM["sp"],
     _ARM["x0"],
+    _ARM["nzcv"],
+    (*(_ARM[f"x{n}"] for n in range(31)), _ARM["sp"]),
+    tuple(_ARM[f"q{n}"] for n in range(32)),
     link=_ARM["x30"],
     arguments=_pick(_ARM, "x0 x1 x2 x3 x4 x5 x6 x7"),
     system_call=_pick(_ARM, "x8 x0 x1 x2 x3 x4 x5"),

@@ -5,14 +5,20 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from unicorn import UC_HOOK_BLOCK, UC_HOOK_CODE, UC_HOOK_INTR, UC_HOOK_MEM_WRITE
+from unicorn import (
+    UC_HOOK_BLOCK,
+    UC_HOOK_CODE,
+    UC_HOOK_INTR,
+    UC_HOOK_MEM_INVALID,
+    UC_HOOK_MEM_WRITE,
+)
 from unicorn import unicorn_const as codes
 from unicorn.unicorn_py3.arch import arm64, intel  # noqa: F401  (loaded at first use otherwise)
 from unicorn.unicorn_py3.unicorn import Uc, UcError, uclib
 
 from luduan_tools.emulation.cpu.blocks import Block, Branch, Instruction, decode, operand
-from luduan_tools.emulation.cpu.conventions import Convention
-from luduan_tools.emulation.cpu.memory import PAGE, STUB_SIZE, STUBS, Fault, Memory
+from luduan_tools.emulation.cpu.conventions import Convention, Registers
+from luduan_tools.emulation.cpu.memory import PAGE, STUB_SIZE, STUBS, Cause, Fault, Memory, Trap
 
 if TYPE_CHECKING:
     from luduan_tools.emulation.trace import Tracer
@@ -35,8 +41,14 @@ _FAULTS = {
     codes.UC_ERR_FETCH_PROT: "it jumped to memory that is not code",
     codes.UC_ERR_INSN_INVALID: "it met an instruction that the emulator lacks",
 }
-# On x86 and on ARM64: the register, its zero flag, and its carry and sign flags.
-_FLAGS = (("eflags", 0x40, 0x81), ("nzcv", 1 << 30, 0b1010 << 28))
+_CAUSES = {
+    codes.UC_ERR_READ_UNMAPPED: Cause.READ,
+    codes.UC_ERR_WRITE_UNMAPPED: Cause.WRITE,
+    codes.UC_ERR_WRITE_PROT: Cause.WRITE,
+}
+_UD2 = b"\x0f\x0b"
+# On x86 and on ARM64: the zero flag, and the carry and sign flags.
+_FLAGS = ((0x40, 0x81), (1 << 30, 0b1010 << 28))
 
 Visit = tuple[int, int]  # a branch's address, and how many times it has been met
 
@@ -86,6 +98,8 @@ class Machine:
         self._at_cell = ctypes.byref(self._cell)
         self._stubs = range(self.memory.stubs, self.memory.stubs + STUB_SIZE * STUBS)
         self.uc.hook_add(UC_HOOK_INTR, lambda _, number, __: self._halt(Interrupt(number)))
+        self._refused = 0  # the address of the latest access that failed
+        self.uc.hook_add(UC_HOOK_MEM_INVALID, self._on_refusal)
         self._watch()
 
     def get(self, register: int) -> int:
@@ -103,6 +117,17 @@ class Machine:
         registers = self.convention.registers
         whole = re.sub(r"^e(..)$|^r(\d+)d$", r"r\1\2", name) if self.convention.word == 8 else name
         self.set(registers[whole], value if whole == name else value & 0xFFFF_FFFF)
+
+    def snapshot(self) -> Registers:
+        cpu = self.convention
+        self.steps += 60
+        plain = {register: self.get(register) for register in (*cpu.general, cpu.pc, cpu.flags)}
+        return plain | {register: self.uc.reg_read(register) for register in cpu.vectors}
+
+    def restore(self, registers: Registers) -> None:
+        self.steps += 2 * len(registers)
+        for register, value in registers.items():
+            self.uc.reg_write(register, value)
 
     def report(self, place: tuple[int, int], writes: bool) -> None:
         """Tell the observer of memory that an instruction emulated in Python touches."""
@@ -169,9 +194,23 @@ class Machine:
             self.uc.emu_start(pc, 0, 0, count)
         except UcError as error:
             if self._stop is None:
-                raise Fault(_FAULTS.get(error.errno, "the processor raised an exception")) from None
+                raise self._fault(error.errno) from None
         finally:
             self._skip = 0
+
+    def _fault(self, error: int) -> Fault:
+        self._pending, self._selects = None, ()
+        text = _FAULTS.get(error, "the processor raised an exception")
+        if error in _CAUSES:
+            return Trap(text, _CAUSES[error], self._refused)
+        pc = self.get(self.convention.pc)
+        if self.memory.is_code(pc) and self.memory.read(pc, 2) == _UD2:
+            return Trap("the program raised an exception", Cause.UNDEFINED, pc)
+        return Fault(text)
+
+    def _on_refusal(self, _: Uc, __: int, address: int, *___: object) -> bool:
+        self._refused = address
+        return False
 
     def _select(self, select: Branch) -> None:
         visit = select.address, self.visits[self.last]
@@ -179,8 +218,7 @@ class Machine:
         context = select.compared_at, self.convention, self.memory, self.get
         left, right = operand(select.left, *context), operand(select.right, *context)
         if visit in self.forced:
-            name, zero, order = _FLAGS[bool(self.convention.link)]
-            flags = self.convention.registers[name]
+            (zero, order), flags = _FLAGS[bool(self.convention.link)], self.convention.flags
             self.set(flags, self.get(flags) ^ (zero if select.equality else order))
         elif left is not None and right is not None:
             holds = left == right if select.equality else left < right

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from unicorn import UC_PROT_ALL, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
 from unicorn.unicorn_py3.unicorn import Uc
@@ -27,6 +28,22 @@ class Fault(Exception):
     """The run cannot go on. The text is for an analyst."""
 
 
+class Cause(Enum):
+    READ = auto()
+    WRITE = auto()
+    DIVISION = auto()
+    BREAKPOINT = auto()
+    UNDEFINED = auto()
+
+
+class Trap(Fault):
+    """A fault that a real processor would raise too, and that the program may handle."""
+
+    def __init__(self, text: str, cause: Cause, address: int = 0) -> None:
+        super().__init__(text)
+        self.cause, self.address = cause, address
+
+
 def aligned(value: int, to: int = PAGE) -> int:
     return value + -value % to
 
@@ -42,9 +59,7 @@ class Memory:
         self.arena = self._map(self.base, _ARENA_SIZE, UC_PROT_ALL)
         uc.mem_protect(self.stubs, STUB_SIZE * STUBS, UC_PROT_READ | UC_PROT_EXEC)
         self._flags = bytearray((end - start) // PAGE)
-        self._saved: list[
-            tuple[int, int, bytes]
-        ] = []  # offset, length, content less its last zeros
+        self._saved: list[tuple[int, int, bytes]] = []  # offset, length, content less last zeros
         self._fixed = self.base + _AT_FIXED
         self._saved_fixed = b""
         self.made_code = False  # code that the run wrote has been translated
