@@ -109,7 +109,7 @@ class Call:
     def raw(self, address: int, limit: int = MAX_STRING) -> bytes:
         content = self.memory.string(address, self.width, limit)
         self.process.machine.steps += len(content) >> 5
-        return content
+        return self._observed(address, content)
 
     def text(self, address: int, limit: int = MAX_STRING) -> str:
         """A string of the call's own width. A null pointer, or a small number, gives none."""
@@ -126,7 +126,12 @@ class Call:
 
     def read(self, address: int, size: int) -> bytes:
         self.process.machine.steps += size >> 10
-        return self.memory.read(address, size)
+        return self._observed(address, self.memory.read(address, size))
+
+    def _observed(self, address: int, content: bytes) -> bytes:
+        if observer := self.process.machine.observer:
+            observer.given(address, content)
+        return content
 
     def write(self, address: int, content: bytes) -> None:
         self.process.machine.steps += len(content) >> 10

@@ -21,7 +21,7 @@ _JOINED = re.compile(r"([\w.-]+(?==)|[\w-]+(?=:)|[\w.-]+(?=:\D))[=:](?!//|=*$)(.
 _SHAPED = frozenset({"url", "host", "port", "email", "wallet", "url_path", "version", "phone"})
 _SHAPED |= {"interval", "iterations"}
 _SPACED = frozenset({"user_agent", "command", "file", "directory", "service", "setting"})
-_ALGORITHM = re.compile(r"(?i)(?<![a-z])(aes|rc4|xor|des|hmac|x?tea|chacha20)")
+_ALGORITHM = re.compile(r"(?i)(?<![a-z])(aes|rc4|xor|des|hmac|x{0,2}tea|chacha20|rsa|sm4|blowfish)")
 _HEX = re.compile(r"(?:[0-9a-f]{2}){8,}|(?:[0-9A-F]{2}){8,}")
 _SPACED_HEX = re.compile(r"[0-9A-Fa-f]{2}(?:[ ,-] ?[0-9A-Fa-f]{2}\b){7,}")
 _AGENT = re.compile(r"[\w.-]+/[\w.]+(?: \([^()]*\)| [\w.-]+/[\w.]+)+")  # RFC 9110, 10.1.5
@@ -135,7 +135,7 @@ def _sent(use: Use, about: dict[str, str]) -> Iterator[Use]:
 def _prose(use: Use, stands_alone: StandsAlone) -> Iterator[Use]:
     """Each word of a line, under the words between it and the value before it."""
     text, start = use.value, 0
-    if text.startswith(('{"', "<")) or re.search(r"=[^=]*[;&|]\w+=", text):
+    if text.startswith(('{"', "<")) or re.search(r"=[^=]*[;&|]\w+=", _URL.sub("", text)):
         for label, value in pairs(text):
             yield from _setting(use, label, value)
         return

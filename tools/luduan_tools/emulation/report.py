@@ -29,6 +29,11 @@ _NOT_ITS_OWN = {
 }
 
 
+def _unlabelled(finding: Finding) -> Finding:
+    about = {"name" if name == "label" else name: value for name, value in finding.about.items()}
+    return finding.model_copy(update={"about": about})
+
+
 class Report:
     def __init__(self, runner: Runner, trials: list[Trial]) -> None:
         self.runner, self.program, self.trials = runner, runner.program, trials
@@ -49,6 +54,8 @@ class Report:
         # A decoded setting speaks for its kind only where nothing else does.
         kinds = {finding.kind for finding in found if finding.basis is not Basis.SEEN}
         keys = [key for named, key in self.decoding.keys.items() if named not in used]
+        if keys:  # a key that the program names is no less in use than one that hides it
+            found = [_unlabelled(f) if f.kind == "key" and "label" in f.about else f for f in found]
         return [*found, *keys, *(string for string in strings if string.kind not in kinds)]
 
     def _entries(self) -> list[Entry]:

@@ -22,6 +22,7 @@ from luduan_tools.emulation.world import (
 ENOUGH = 3  # worlds that must agree
 _MAX_CASES = 64  # of a switch
 _MIN_SPREAD = 100
+_MAX_LENGTHS = 8
 _SHORTEST = 4  # length of a text that is worth asking for
 _MAX_SHIFT = 0x1000  # that a switch or a range check takes from a value before comparing it
 
@@ -47,11 +48,13 @@ def scripts_for(
         source, _, bounds = varying[0][0].world.draws[place[0]]
         if not bounds and not spelling and (visit[1] > 1 or not (constant or script.pins)):
             return  # the middle or the end of a string
+        if place[0].endswith(LENGTH):
+            if not place[3] and constant >= _SHORTEST and visit[1] == 1:  # or it is only a loop
+                yield from _lengths(script, varying, constant, branch.equality)
+            return
         splits_words = not bounds and source == COMMAND_LINE and 0 < constant <= ord('"')
         if splits_words or source == OWN_PATH or (source == RANDOMNESS and place[2] == 8):
             return  # the start-up code's business, or a check that the heap or stack is sound
-        if place[0].endswith(LENGTH) and (place[3] or constant < _SHORTEST or visit[1] > 1):
-            return  # a loop over the text
         watched = (branch.address,) if spelling else ()
         for pin in _pins(varying, place, constant, branch.equality, switch):
             yield replace(script, pins=(*script.pins, pin), watched=watched)
@@ -63,6 +66,16 @@ def scripts_for(
         return
     if may_force and not switch and all(probe.went != side for _, probe in seen):
         yield replace(script, forced=(*script.forced, *_alike(seen)))
+
+
+def _lengths(
+    script: Script, varying: list[tuple[Run, int]], constant: int, equality: bool
+) -> Iterator[Script]:
+    """The texts of one world are all of one length, so there is no telling which was measured."""
+    keys = [key for key in varying[0][0].world.draws if key.endswith(LENGTH)][-_MAX_LENGTHS:]
+    choices = (_pins(varying, (key, 0, 8, 0), constant, equality, False) for key in keys)
+    for pins in zip(*choices, strict=True):
+        yield replace(script, pins=(*script.pins, *pins))
 
 
 def _alike(seen: Seen) -> list[Visit]:

@@ -116,6 +116,12 @@ class Tracer:
     def touch(self, address: int, size: int, writes: bool) -> None:
         (self._on_write if writes else self._on_read)(self.machine.uc, 0, address, size, 0, None)
 
+    def given(self, address: int, content: bytes) -> None:
+        """Bytes that a model read for the program, which may be copying a key."""
+        if len(content) <= _AROUND:
+            self._accesses += 1
+            self._keep(address, content)
+
     def _on_write(self, _: Uc, __: int, address: int, size: int, ___: int, ____: None) -> None:
         self._accesses += 1
         self._written[address] = size

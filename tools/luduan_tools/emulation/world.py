@@ -19,7 +19,7 @@ NETWORK = "the network"
 OWN_PATH = "where the program is stored"
 CLOCK = "the clock"
 RANDOMNESS = "randomness"
-LENGTH = " length"  # ends the name of the draw that gives a text its length
+LENGTH = "length of text"  # the name of the draw that says how long a source's texts are
 _LONGEST = 80
 
 # Each world has its own shape of text, so that a parser of numbers or names accepts some.
@@ -114,7 +114,7 @@ class World:
     def text(self, source: str, name: str = "", parts: int = 1) -> str:
         made = _text(f"{source}/{name}", self.variant(source), parts)
         if parts == 1:  # so that a script can give it the length that the program asks for
-            length = self.given(source, len(made), 1, _LONGEST, name + LENGTH)
+            length = self.given(source, len(made), 1, _LONGEST, LENGTH)
             made = (made * _LONGEST)[:length]
         return self._record(source, name, made).decode("latin-1").partition("\0")[0]
 

@@ -5,25 +5,25 @@ import re
 import struct
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luduan_tools.meaning.ciphers import Cipher
+from luduan_tools.meaning.tea import DELTA, MASK, tea, xtea, xxtea
 
 Bytes = NDArray[np.uint8]
 
 _EVIDENCE = 5  # bytes that must fit a key besides those that gave it
 _MAX_READ = 96 << 10  # the latest bytes that a run read, among which its input is looked for
-_MAX_PERIOD = 64
+_MAX_PERIOD, _MAX_WORDS = 64, 64
 _MAX_CANDIDATES = 160
 _STANDARD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _LONG_WORD = re.compile(rb"(?<![!-~])[!-~]{64,}")
 _TEXT = re.compile(rb"[ -~]+")
 _RC4_DROPS = (0, 256, 512, 768, 1024, 3072)
-_DELTA, _MASK = 0x9E37_79B9, 0xFFFF_FFFF
 _OPERATIONS: dict[str, Callable[[Bytes, Bytes], Bytes]] = {
     "xor": np.bitwise_xor,
     "add": np.subtract,
@@ -120,7 +120,7 @@ class Keys:
         # Text that was put together from what the file holds is not worth the costly tests.
         pieces = [plain.content[at : at + 8] for at in range(0, min(len(plain.content), 80) - 7, 8)]
         if not pieces or sum(map(self._holds, pieces)) < 0.6 * len(pieces):
-            tests += [self._long_xor, self._rc4, self._tea, self._block, self._chacha]
+            tests += [self._long_xor, self._rc4, self._tea, self._block, self._chacha, self._xxtea]
             self._pay(20_000 + 4 * len(self.blob))
         self._pay(1000 + len(self.blob) // 4)
         return next(filter(None, (test(plain) for test in tests)), None)
@@ -182,20 +182,27 @@ class Keys:
     def _stored(self) -> list[bytes]:
         """Short buffers, with first those that the file holds or that are text."""
         short = [buffer for buffer in self.buffers if len(buffer) <= 256 and len(set(buffer)) > 2]
+        short += [text for text in self.made if len(text) <= 256]
         short = [*short, *(part for buffer in short if (part := buffer.partition(b"\0")[0]))]
 
-        def rank(buffer: bytes) -> tuple[bool, bool, int]:
-            likely = buffer in self._in_image or bool(_TEXT.fullmatch(buffer))
-            return buffer.count(0) * 4 > len(buffer), not likely, len(buffer)
-
-        ranked = sorted(dict.fromkeys(short[-4000:]), key=rank)
+        ranked = sorted(dict.fromkeys(short[-4000:]), key=lambda b: (self._tier(b), len(b)))
         return [buffer for buffer in ranked if len(buffer) > 2]
+
+    def _tier(self, buffer: bytes) -> int:
+        """0 for the likeliest keys. The stack is full of pointers and of scraps."""
+        if buffer.count(0) * 4 > len(buffer):
+            return 3
+        likely = buffer in self._in_image or _TEXT.fullmatch(buffer)
+        return int(len(buffer) <= 4) if likely else 2
 
     def _windows(self, size: int) -> list[bytes]:
         """Pieces of one size: whole buffers, then their starts and ends, then from within."""
         long = [b for b in (*self._stored, *self.buffers) if len(b) >= size]
-        found = [b for b in long if len(b) == size] + [b[:size] for b in long]
-        found += [b[-size:] for b in long]
+        found = []
+        for _, group in groupby(long, lambda buffer: self._tier(buffer) > 1):
+            tier = list(group)
+            found += [b for b in tier if len(b) == size] + [b[:size] for b in tier]
+            found += [b[-size:] for b in tier]
         found += [b[at : at + size] for b in long for at in range(4, min(len(b) - size, 64), 4)]
         found += [b.ljust(size, b"\0") for b in self._stored if len(b) < size and b.isalnum()]
         varied = (piece for piece in dict.fromkeys(found) if len(set(piece)) > min(size // 3, 5))
@@ -203,9 +210,10 @@ class Keys:
 
     def _long_xor(self, plain: Plain) -> Method | None:
         """A key of text that is too long to be seen repeating."""
-        for key in self._stored[:_MAX_CANDIDATES] if len(plain.content) > _EVIDENCE else ():
+        texts = islice(filter(_TEXT.fullmatch, self._stored), 2 * _MAX_CANDIDATES)
+        for key in texts if len(plain.content) > _EVIDENCE else ():
             source = _xor(plain.content, key * (len(plain.content) // len(key) + 1))
-            if _TEXT.fullmatch(key) and source.count(0) < 3 and source in self.blob:
+            if source.count(0) <= max(2, len(source) // 5) and source in self.blob:
                 whole = re.search(
                     rb"(?<![ -~])" + re.escape(key) + rb"[ -~]{0,200}(?=\0)", self.file
                 )
@@ -235,8 +243,8 @@ class Keys:
             source = digits.translate(bytes.maketrans(_STANDARD, fitting[0]))
             return Method("base64", source, (Secret("alphabet", fitting[0]),) * (len(fitting) == 1))
         hexadecimal = plain.content.hex().encode()
-        forms = ("base64", digits), ("hex", hexadecimal), ("hex", hexadecimal.upper())
-        forms += (("reversal", plain.content[::-1]),)  # type: ignore[assignment]
+        forms = [("base64", digits), ("hex", hexadecimal), ("hex", hexadecimal.upper())]
+        forms.append(("reversal", plain.content[::-1]))
         return next((Method(name, source) for name, source in forms if source in self.blob), None)
 
     def _rc4(self, plain: Plain) -> Method | None:
@@ -252,19 +260,32 @@ class Keys:
         # A key that is repeated to fill a buffer works as the key itself does.
         return min(fitting, key=lambda found: len(found.secrets[0].content), default=None)
 
+    @cached_property
+    def _may_be_tea(self) -> bool:
+        constants = DELTA, -DELTA & MASK, DELTA * 32 & MASK
+        return self.split_constants or any(self._holds(struct.pack("<I", c)) for c in constants)
+
+    def _xxtea(self, plain: Plain) -> Method | None:
+        """Its block is the whole message, which may end in a terminator, padding or a length."""
+        whole, least = plain.content + plain.after, max((len(plain.content) + 3) // 4, 2)
+        if least > _MAX_WORDS or not self._may_be_tea:
+            return None
+        for key in self._windows(16)[: _MAX_CANDIDATES // 2]:
+            self._pay(100 * least)
+            for count in range(least, min(least + 2, len(whole) // 4) + 1):
+                if (source := xxtea(whole[: 4 * count], key)) in self.blob:
+                    return Method("xxtea", source, (Secret("key", key),))
+        return None
+
     def _tea(self, plain: Plain) -> Method | None:
         block = (plain.content + plain.after)[:8]
-        marks = (
-            struct.pack("<I", constant)
-            for constant in (_DELTA, -_DELTA & _MASK, _DELTA * 32 & _MASK)
-        )
-        if len(block) < 8 or not (any(map(self._holds, marks)) or self.split_constants):
+        if len(block) < 8 or not self._may_be_tea:
             return None
         for key in self._windows(16):
             for order in "<>":
                 left, right = struct.unpack(f"{order}2I", block)
                 for schedule in dict.fromkeys(struct.unpack(f"{o}4I", key) for o in ("<", order)):
-                    for name, encrypt in (("tea", _tea), ("xtea", _xtea)):
+                    for name, encrypt in (("tea", tea), ("xtea", xtea)):
                         for result in encrypt(left, right, schedule):
                             if (source := struct.pack(f"{order}2I", *result)) in self.blob:
                                 return Method(name, source, (Secret("key", key),))
@@ -310,20 +331,3 @@ class Keys:
         return None
 
 
-def _tea(left: int, right: int, key: tuple[int, ...]) -> Iterator[tuple[int, int]]:
-    """The block after 16, 32 and 64 cycles."""
-    for cycle in range(1, 65):
-        total = _DELTA * cycle
-        left = left + ((right << 4) + key[0] ^ right + total ^ (right >> 5) + key[1]) & _MASK
-        right = right + ((left << 4) + key[2] ^ left + total ^ (left >> 5) + key[3]) & _MASK
-        if cycle in (16, 32, 64):
-            yield left, right
-
-
-def _xtea(left: int, right: int, key: tuple[int, ...]) -> Iterator[tuple[int, int]]:
-    for cycle in range(1, 65):
-        before, total = _DELTA * (cycle - 1), _DELTA * cycle
-        left = left + ((right << 4 ^ right >> 5) + right ^ before + key[before & 3]) & _MASK
-        right = right + ((left << 4 ^ left >> 5) + left ^ total + key[total >> 11 & 3]) & _MASK
-        if cycle in (16, 32, 64):
-            yield left, right
