@@ -10,6 +10,7 @@ from luduan_tools.emulation.cpu.blocks import Instruction
 from luduan_tools.emulation.cpu.conventions import CONVENTIONS
 from luduan_tools.emulation.cpu.machine import Machine
 from luduan_tools.emulation.cpu.memory import MAX_IMAGE, PAGE, STUB_SIZE, STUBS, Fault, aligned
+from luduan_tools.emulation.unwinding import dwarf
 from luduan_tools.programs.elf_layout import PT_DYNAMIC, PT_INTERP, Elf
 from luduan_tools.programs.elf_linking import Linking, Tag
 from luduan_tools.programs.image import Image
@@ -264,6 +265,10 @@ class Program:
     @cached_property
     def android(self) -> bool:
         return not self.windows and b"\0libc.so\0" in self.data[: 1 << 20]
+
+    @cached_property
+    def frame_entries(self) -> list[tuple[int, int, int]]:
+        return dwarf.entries(self)
 
     @cached_property
     def musl(self) -> bool:

@@ -21,6 +21,15 @@ _RENAMED = [
     for pattern, name in {
         r"_Zn[wa][mjy]|\?\?(?:2|_U)@": "malloc",
         r"_Zd[la]Pv|\?\?(?:3|_V)@": "free",
+        r"_ZSt\d+__throw_(invalid_argument|out_of_range|(?:logic|runtime|length)_error)": r"std::throw_\1",
+        r"_ZNSt\d+(?:\w+_error|invalid_argument|out_of_range)C[12]EPKc": "std::error_from_text",
+        r"_ZNSt\d+(?:\w+_error|invalid_argument|out_of_range)C[12]ERKNSt7": "std::error_from_string",
+        r"_ZNSt\d+(?:\w+_error|invalid_argument|out_of_range|exception|thread6_State)D": "std::self",
+        r"_ZNKSt\d+\w+_error4whatEv": "std::what",
+        r"_ZSt\d+_Rb_tree_(insert|increment|decrement)": r"std::tree_\1",
+        r"_ZNSt8__detail15_List_node_base\d_M_(hook|unhook)": r"std::list_\1",
+        r"_ZNSt6thread\d+(?:_M_)?(start|join|detach)(?:Ev|_threadESt10)": r"std::thread_\1",
+        r"_ZSt9terminatev": "terminate",
         r"_ZSt\d+__throw_|\?_X\w+@std@@": "std::throw",
         r"_ZNSaIcE[CD]|_ZNSt8ios_base4Init|_ZSt21ios_base_library_init|_ZNSo5flushEv": "std::self",
         r"_ZNKSt5ctypeIcE13_M_widen_init|\?(?:flush|_Osfx|setstate|width|tie|flags)@": "std::none",
@@ -42,12 +51,15 @@ def canonical(name: str) -> str:
         spelled = f"std::string::{title}{mark}{re.sub('[yj]', 'm', parameters)}"
         return spelled if spelled in MODELS else "std::string"
     if name.startswith(("_Z", "?")):
-        return next((model for pattern, model in _RENAMED if pattern.match(name)), name)
+        renamed = (found.expand(model) for rule, model in _RENAMED if (found := rule.match(name)))
+        return next(renamed, name)
     return name
 
 
 def member_words(name: str) -> int | None:
     """How many words a method takes on the stack, where 32-bit Windows passes its object in ecx."""
+    if name in ("std::self", "std::what"):  # as the table of an exception's methods has them
+        return 0
     if not name.startswith("_ZN") or "_S_" in name:
         return None
     parameters = "f" if name.endswith("_E") else name.rpartition("E")[2]
@@ -156,6 +168,11 @@ def _substring(c: Call, first: int, second: int, third: int, fourth: int) -> int
     return _construct(c, first, _held(c, second)[third : third + fourth])
 
 
+def _among(held: bytes, marks: bytes, start: int, inside: bool, last: bool) -> int:
+    places = range(min(start, len(held) - 1), -1, -1) if last else range(start, len(held))
+    return next((at for at in places if (held[at] in marks) == inside), -1)
+
+
 def _bytes_of(c: Call, parameters: str, first: int, second: int) -> bytes:
     """The text that a method's last parameters give, by their mangled types."""
     match parameters:
@@ -205,6 +222,8 @@ _METHODS: dict[str, _Method] = {
     "_S_copyEPcPKcm": lambda c, s, a, b, *_: _copy(c, s, a, b),
     "_S_copy_charsEPcPKcS7_ _S_copy_charsEPcS5_S5_": lambda c, s, a, b, *_: _copy(c, s, a, b - a),
     "substrEmm": lambda c, s, a, b, n, _: _substring(c, s, a, b, n),
+    "replaceEmmPKc": lambda c, s, a, b, t, _: _replace(c, s, a, b, c.raw(t)),
+    "replaceEmmRKS4_": lambda c, s, a, b, t, _: _replace(c, s, a, b, _held(c, t)),
     "findEcm": lambda c, s, a, b, *_: _held(c, s).find(a & 0xFF, min(b, MAX_STRING)),
     "rfindEcm": lambda c, s, a, b, *_: _held(c, s).rfind(a & 0xFF, 0, min(b, MAX_STRING) + 1),
     "findEPKcm": lambda c, s, a, b, *_: _held(c, s).find(c.raw(a), min(b, MAX_STRING)),
@@ -231,8 +250,25 @@ def _overload(titles: str, parameters: str, action: Callable[[Call, int, bytes],
     _add(" ".join(names), lambda c, s, a, b, *_: action(c, s, _bytes_of(c, parameters, a, b)))
 
 
+def _search(name: str, parameters: str, inside: bool, last: bool) -> None:
+    def method(c: Call, string: int, text: int, start: int, count: int, _: int) -> int:
+        marks = _bytes_of(c, parameters or "PKcm", text, count)
+        return _among(_held(c, string), marks, start, inside, last)
+
+    _add(name, method)
+
+
 for _names, _method in _METHODS.items():
     _add(_names, _method)
+for _title, _sense in {
+    "find_first_of": (True, False),
+    "find_first_not_of": (False, False),
+    "find_last_of": (True, True),
+    "find_last_not_of": (False, True),
+}.items():
+    for _parameters in ("PKc", "c", "RKS4_"):
+        _search(f"{_title}E{_parameters}m", _parameters, *_sense)
+    _search(f"{_title}EPKcmm", "", *_sense)
 for _titles, _action in _OVERLOADED.items():
     for _parameters in ("PKc", "PKcm", "c", "mc", "RKS4_", "OS4_"):
         _overload(_titles, _parameters, _action)

@@ -70,7 +70,7 @@ def terminate(c: Call, process: I32) -> int:
 
 
 @MODELS.add("stack_chk_fail chk_fail invoke_watson invalid_parameter_noinfo_noreturn terminate")
-@MODELS.add("cxa_throw cxa_rethrow Unwind_Resume Unwind_RaiseException std::throw")
+@MODELS.add("Unwind_RaiseException std::throw")
 def fail(c: Call) -> None:
     raise Fault(f"it called {c.name}")
 

@@ -8,6 +8,7 @@ from luduan_tools.emulation.apis import (
     charsets,
     clock,
     codings,
+    containers,
     cpp,
     cryptoapi,
     environment,
@@ -29,6 +30,7 @@ from luduan_tools.emulation.apis import (
     streams,
     strings,
     threads,
+    throwing,
     urls,
     web,
     windows,
@@ -41,7 +43,7 @@ from luduan_tools.emulation.call import Call
 _MODULES = (
     *(heap, strings, formatting, scanning, streams, runtime, cpp, codings, openssl, cryptoapi),
     *(environment, sockets, web, posix, linux, windows, registry, modules, java),
-    *(signals, exceptions, charsets, clock, resources, threads, urls),
+    *(signals, exceptions, charsets, clock, resources, threads, urls, throwing, containers),
 )
 MODELS = {name: model for module in _MODULES for name, model in module.MODELS.items()}
 SIGNATURES = {

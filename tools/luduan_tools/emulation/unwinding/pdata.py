@@ -16,6 +16,7 @@ _PUSH, _ALLOCATE, _ALLOCATE_SMALL, _SET_FRAME, _SAVE, _SAVE_FAR, _EPILOGUE = ran
 _SAVE_VECTOR, _SAVE_VECTOR_FAR = 8, 9
 _EXTRA_SLOTS = {_ALLOCATE: 1, _SAVE: 1, _SAVE_FAR: 2, _SAVE_VECTOR: 1, _SAVE_VECTOR_FAR: 2}
 _MAX_CHAIN = 32
+UNREADABLE = "an exception met an unwind table that cannot be read"
 
 
 class Unwound(NamedTuple):
@@ -81,4 +82,4 @@ def _undo(program: "Program", codes: bytes, done: int, found: Unwound) -> None:
         elif operation in (_SAVE_VECTOR, _SAVE_VECTOR_FAR):
             caller[cpu.vectors[info]] = memory.number(found.frame + amount, 16)
         else:
-            raise Fault("an exception met an unwind table that cannot be read")
+            raise Fault(UNREADABLE)
