@@ -1,4 +1,4 @@
-"""Compiles harmless C for the emulator to read. Nothing that it builds is ever run."""
+"""Compiles harmless C and C++ for the emulator to read. Nothing that it builds is ever run."""
 
 import shutil
 import subprocess
@@ -12,13 +12,15 @@ COMPILERS = {
     "pe64": "x86_64-w64-mingw32-gcc",
     "elf": "gcc",
     "arm64": "aarch64-linux-gnu-gcc",
+    "elf++": "g++",
+    "pe64++": "x86_64-w64-mingw32-g++",
 }
 _C = "stdint stdio stdlib string time"
 _POSIX = "arpa/inet fcntl netdb pthread sys/socket unistd"
 
 XOR = """__attribute__((noipa)) char *unxor(void *text, int size, int key) {
     for (int i = 0; i < size; i++) ((char *)text)[i] ^= key;
-    return text; }"""
+    return (char *)text; }"""
 
 
 def array(name, content):

@@ -1,5 +1,6 @@
 """The values that are to be reported, and how they bear on one another."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -13,7 +14,7 @@ MANY = frozenset(
     | {"field", "http_header", "http_method", "algorithm", "window", "process", "registry_value"}
     | {"interval", "setting"}
 )
-_NOBODY = ("0.0.0.0", "255.255.255.255", "::")
+_NOBODY = re.compile(r"0\.0\.0\.0|255\..*|::")  # any address, or a mask
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Entry:
 def related(entries: list[Entry]) -> list[Entry]:
     """The entries that stand, with their roles and slots."""
     entries = _without_preparations(entries)
+    _demote_checks(entries)
     _mark_parents(entries)
     _assign_slots(entries)
     return entries
@@ -43,9 +45,20 @@ def _without_preparations(entries: list[Entry]) -> list[Entry]:
     taken = {e.use.kind for e in others if e.basis is not Basis.SEEN}
     if "url" in taken or any(("role", "listens") in entry.use.about for entry in others):
         return others
-    hosts = [e for e in prepared if e.use.kind == "host" and e.use.value not in _NOBODY]
+    hosts = [e for e in prepared if e.use.kind == "host" and not _NOBODY.fullmatch(e.use.value)]
     ports = [e for e in prepared if e.use.kind == "port" and (hosts or "host" in taken)]
-    return others + [entry for entry in hosts + ports if entry.use.kind not in taken]
+    kept = [entry for entry in hosts + ports if entry.use.kind not in taken]
+    for entry in kept:
+        entry.use = entry.use._replace(about=())
+    return others + kept
+
+
+def _demote_checks(entries: list[Entry]) -> None:
+    """A URL that only tests the connection is a lead, if the program uses another."""
+    urls = [e for e in entries if e.use.kind == "url" and e.basis is not Basis.SEEN]
+    checks = [entry for entry in urls if ("role", "checked") in entry.use.about]
+    for entry in checks if len(checks) < len(urls) else ():
+        entry.basis = Basis.SEEN
 
 
 def _mark_parents(entries: list[Entry]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from luduan_tools.emulation import steering
 from luduan_tools.emulation.cpu.machine import Visit
-from luduan_tools.emulation.record import LABELLED, Run, Use
+from luduan_tools.emulation.record import LABELLED, LISTED, Run, Use
 from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.steering import ENOUGH
 from luduan_tools.emulation.world import WORLDS, Script, Start, World
@@ -94,7 +94,7 @@ class Explorer:
         trial = self._repeat(script, run)
         self.trials.append(trial)
         fresh = run.uses.keys() - self._uses
-        if always or any(use.kind not in ("output", "function", LABELLED) for use in fresh):
+        if always or any(use.kind not in ("output", "function", LABELLED, LISTED) for use in fresh):
             self._fruitful = self.runner.spent
         for run in trial.runs:
             self._blocks |= run.blocks

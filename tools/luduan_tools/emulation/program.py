@@ -22,63 +22,16 @@ _MAX_VARIABLES = 200
 
 # Imports that are variables.
 _DATA = frozenset(
-    [
-        "stdin",
-        "stdout",
-        "stderr",
-        "environ",
-        "__environ",
-        "optarg",
-        "optind",
-        "opterr",
-        "optopt",
-        "__stack_chk_guard",
-        "__sF",
-        "__progname",
-        "__progname_full",
-        "program_invocation_name",
-        "program_invocation_short_name",
-        "__libc_single_threaded",
-        "_ZSt4cout",
-        "_ZSt4cerr",
-        "_ZSt4clog",
-        "_iob",
-        "_acmdln",
-        "_wcmdln",
-        "__initenv",
-        "__winitenv",
-        "_fmode",
-        "_commode",
-        "__mb_cur_max",
-        "_adjust_fdiv",
-        "_environ",
-        "_wenviron",
-        "__argc",
-        "__argv",
-        "_pctype",
-    ]
+    """stdin stdout stderr environ __environ optarg optind opterr optopt __stack_chk_guard __sF
+    __progname __progname_full program_invocation_name program_invocation_short_name
+    __libc_single_threaded _ZSt4cout _ZSt4cerr _ZSt4clog _iob _acmdln _wcmdln __initenv
+    __winitenv _fmode _commode __mb_cur_max _adjust_fdiv _environ _wenviron __argc __argv
+    _pctype""".split()  # noqa: SIM905
 )
 # A static program carries these, but they would need a whole system around them.
-_REPLACED = [
-    "getaddrinfo",
-    "freeaddrinfo",
-    "gethostbyname",
-    "getenv",
-    "secure_getenv",
-    "system",
-    "pthread_create",
-    "pthread_join",
-    "pthread_detach",
-    "dlopen",
-    "dlsym",
-    "getpwuid",
-    "curl_global_init",
-    "curl_easy_init",
-    "curl_easy_setopt",
-    "curl_easy_perform",
-    "curl_easy_cleanup",
-    "curl_slist_append",
-]
+_REPLACED = """getaddrinfo freeaddrinfo gethostbyname getenv secure_getenv system pthread_create
+    pthread_join pthread_detach dlopen dlsym getpwuid curl_global_init curl_easy_init
+    curl_easy_setopt curl_easy_perform curl_easy_cleanup curl_slist_append"""
 _VARIABLE = re.compile(rb"(?<![!-~])[A-Z][A-Z0-9_]{3,40}(?=\0)")
 _WIDE_VARIABLE = re.compile(rb"(?<![!-~]\0)[A-Z]\0(?:[A-Z0-9_]\0){3,40}(?=\0\0)")
 _RUNTIME_VARIABLE = re.compile(
@@ -152,7 +105,7 @@ class Program:
             if memory.start <= place + bias <= memory.end - memory.word:
                 memory.load(place + bias, memory.pack([value]))
         self.data_symbols |= {n: at for n, at in self.exports.items() if n in _DATA}
-        for name in _REPLACED if self.static else ():
+        for name in _REPLACED.split() if self.static else ():
             if image.is_code(address := image.symbols.get(name, 0)):
                 memory.load(address + bias, self._jump(self.stub(name)))
         for segment in image.segments:

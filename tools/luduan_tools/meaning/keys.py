@@ -329,5 +329,3 @@ class Keys:
                 if source and source in self.blob:
                     return Method("chacha20", source, (Secret("key", key), Secret("iv", nonce)))
         return None
-
-

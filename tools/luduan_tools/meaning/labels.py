@@ -28,9 +28,9 @@ def _phrases() -> dict[Words, list[str]]:
 
 
 _PHRASES = _phrases()
-_FILLER, _INFORMATIONAL, _LOCAL, _UNUSED = (
+_FILLER, _INFORMATIONAL, _LOCAL, _UNUSED, _ABOUT = (
     frozenset(map(_words, _DATA[name].split()))
-    for name in ("filler", "informational", "local", "unused")
+    for name in ("filler", "informational", "local", "unused", "about")
 )
 _UNITS = {_words(word): unit for unit, words in _DATA["units"].items() for word in words.split()}
 _REMARKS = frozenset(_DATA["remarks"].split())
@@ -66,6 +66,11 @@ def kind_of(label: str, value: str) -> str | None:
 
 def is_remark(value: str) -> bool:
     return value.lower().strip("()<>[].!") in _REMARKS
+
+
+def is_about(following: str) -> bool:
+    """Whether the next word makes a report of the one before, as in "key 16 bytes"."""
+    return _words(following[:20])[:1] in _ABOUT
 
 
 def _runs(words: Words) -> set[Words]:

@@ -15,16 +15,17 @@ MODELS = Models()
 
 _STRING = re.compile(r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE(\w+)")
 _SHORT = 15
+_ERROR = r"\d+(?:\w+_error|invalid_argument|out_of_range)"
 # Mangled names, as Itanium's and Microsoft's schemes have them, and the model that each gets.
 _RENAMED = [
     (re.compile(pattern), name)
     for pattern, name in {
         r"_Zn[wa][mjy]|\?\?(?:2|_U)@": "malloc",
         r"_Zd[la]Pv|\?\?(?:3|_V)@": "free",
-        r"_ZSt\d+__throw_(invalid_argument|out_of_range|(?:logic|runtime|length)_error)": r"std::throw_\1",
-        r"_ZNSt\d+(?:\w+_error|invalid_argument|out_of_range)C[12]EPKc": "std::error_from_text",
-        r"_ZNSt\d+(?:\w+_error|invalid_argument|out_of_range)C[12]ERKNSt7": "std::error_from_string",
-        r"_ZNSt\d+(?:\w+_error|invalid_argument|out_of_range|exception|thread6_State)D": "std::self",
+        r"_ZSt\d+__throw_(invalid_argument|out_of_range|(?:logic|runtime)_error)": r"std::throw_\1",
+        rf"_ZNSt{_ERROR}C[12]EPKc": "std::error_from_text",
+        rf"_ZNSt{_ERROR}C[12]ERKNSt7": "std::error_from_string",
+        rf"_ZNSt(?:{_ERROR}|9exception|6thread6_State)D": "std::self",
         r"_ZNKSt\d+\w+_error4whatEv": "std::what",
         r"_ZSt\d+_Rb_tree_(insert|increment|decrement)": r"std::tree_\1",
         r"_ZNSt8__detail15_List_node_base\d_M_(hook|unhook)": r"std::list_\1",

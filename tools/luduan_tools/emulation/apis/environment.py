@@ -12,27 +12,8 @@ MODELS = Models()
 
 _ARGUMENTS = (1, 2, 1, 4, 1, 3, 1, 2)  # argc in each world
 _ALWAYS_SET = frozenset(
-    [
-        "PATH",
-        "HOME",
-        "USER",
-        "PWD",
-        "SHELL",
-        "TEMP",
-        "TMP",
-        "APPDATA",
-        "LOCALAPPDATA",
-        "PROGRAMDATA",
-        "USERPROFILE",
-        "USERNAME",
-        "COMPUTERNAME",
-        "WINDIR",
-        "SYSTEMROOT",
-        "COMSPEC",
-        "PUBLIC",
-        "PROGRAMFILES",
-        "ALLUSERSPROFILE",
-    ]
+    """PATH HOME USER PWD SHELL TEMP TMP APPDATA LOCALAPPDATA PROGRAMDATA USERPROFILE USERNAME
+    COMPUTERNAME WINDIR SYSTEMROOT COMSPEC PUBLIC PROGRAMFILES ALLUSERSPROFILE""".split()  # noqa: SIM905
 )
 _ENVIRONMENT_SITE = 1  # stands for the choice that is made before any call
 

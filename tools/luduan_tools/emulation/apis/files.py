@@ -6,7 +6,7 @@ from enum import Flag, auto
 
 from luduan_tools.emulation.call import MAX_VALUE, Call, to_text
 from luduan_tools.emulation.process import Process
-from luduan_tools.emulation.record import SENT, Use
+from luduan_tools.emulation.record import LISTED, SENT, Use
 from luduan_tools.emulation.world import OWN_PATH, RANDOMNESS
 
 INPUT, CONSOLE = 0, 1
@@ -35,6 +35,7 @@ class Stream:
     appends: bool = False
     scheme: str = "http"
     _pending: bytes = b""
+    _heading: bytes = b""
     _writer: tuple[int, str] = (0, "")
 
     def whole(self, c: Call) -> bytes | bytearray:
@@ -84,6 +85,12 @@ class Stream:
         elif b"\0" not in pending.rstrip(b"\0"):
             for line in filter(None, map(bytes.strip, pending.rstrip(b"\0").splitlines())):
                 process.note(Use(*self._writer, "output", to_text(line)))
+                # A label may have a line of its own, with its values below it.
+                if self._heading and len(line.split()) == 1 and not line.endswith(b":"):
+                    label = (("label", to_text(self._heading)),)
+                    process.note(Use(*self._writer, LISTED, to_text(line), label))
+                else:
+                    self._heading = line if line.endswith(b":") else b""
 
 
 @dataclass

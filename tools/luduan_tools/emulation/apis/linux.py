@@ -40,25 +40,8 @@ _NAMES = {
     for architecture, number in zip(("x86-64", "arm64", "x86"), numbers, strict=True)
     if number != "-"
 }
-_SOCKET_CALLS = dict(
-    enumerate(
-        [
-            "socket",
-            "bind",
-            "connect",
-            "listen",
-            "accept",
-            "getsockname",
-            "-",
-            "-",
-            "send",
-            "recv",
-            "sendto",
-            "recvfrom",
-        ],
-        1,
-    )
-)
+_SOCKET_ORDER = "socket bind connect listen accept getsockname - - send recv sendto recvfrom"
+_SOCKET_CALLS = dict(enumerate(_SOCKET_ORDER.split(), 1))
 
 
 def system_call(c: Call, number: int, arguments: list[int]) -> Result:

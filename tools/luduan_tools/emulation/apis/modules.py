@@ -16,6 +16,7 @@ MODELS = Models()
 EXPORTS: dict[str, list[str]] = {}  # by library; `table` fills it
 
 _HEADER, _DIRECTORY = 0x80, 0x200
+_NOT_FOUND = 126  # ERROR_MOD_NOT_FOUND
 # A program that finds one of these loaded takes it for a sandbox or a debugger.
 _ORDINARY = re.compile(r"api-ms-|ext-ms-|kernelbase|msvcr|ucrtbase|vcruntime|msvcp")
 
@@ -99,7 +100,11 @@ def list_libraries(process: Process) -> int:
 
 @MODELS.add("LoadLibrary* LoadLibraryEx* dlopen")
 def load_library(c: Call, name: int) -> int:
+    if c.text(name) == own_path(c.process):
+        return c.memory.start
     stem = _stem(c.use_text("library", name))
+    if stem and stem not in EXPORTS and not _ORDINARY.match(stem) and c.choose():
+        return c.fail(_NOT_FOUND)
     if c.windows and stem in EXPORTS and stem not in c.process.state(Loaded):
         c.process.state(Loaded).append(stem)
         list_libraries(c.process)
@@ -109,11 +114,11 @@ def load_library(c: Call, name: int) -> int:
 
 @MODELS.add("GetModuleHandle*")
 def module_handle(c: Call, name: int) -> int:
-    if not name:
+    if not name or _stem(c.text(name)) == _stem(own_path(c.process)):
         return c.memory.start
     stem = _stem(c.text(name))
     loaded = stem in EXPORTS or _ORDINARY.match(stem) or ("library", stem) in c.process.values
-    return module(c.process, stem) if loaded else c.fail(126)  # ERROR_MOD_NOT_FOUND
+    return module(c.process, stem) if loaded else c.fail(_NOT_FOUND)
 
 
 @MODELS.add("GetModuleHandleEx*")

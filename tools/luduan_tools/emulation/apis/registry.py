@@ -14,6 +14,7 @@ _HIVES = {
     0x8000_0003: "HKEY_USERS",
     0x8000_0005: "HKEY_CURRENT_CONFIG",
 }
+_CURRENT_USER = 0x8000_0001
 _STRINGS, _DWORD = (1, 2), 4
 _NOT_FOUND = 2
 _SOURCE = "the registry"
@@ -51,6 +52,12 @@ def _below(c: Call, parent: int, name: int) -> Key:
 def open_key(c: Call, parent: int, name: int, out: int) -> int:
     c.memory.put(out, c.process.handle(_below(c, parent, name)))
     return _NOT_FOUND * ("Open" in c.name and c.choose())
+
+
+@MODELS.add("RegOpenCurrentUser", "_ out")
+def open_current_user(c: Call, out: int) -> int:
+    c.memory.put(out, c.process.handle(Key(_HIVES[_CURRENT_USER], "")))
+    return 0
 
 
 @MODELS.add("RegSetValueEx*", "parent name _ form content size")
@@ -94,3 +101,8 @@ def get_value(
     c.memory.put(form, kind, 4)
     c.memory.put(size, len(stored), 4)
     return 0
+
+
+@MODELS.add("SHRegGetUSValue*")
+def get_users_value(c: Call, below: int, name: int, form: int, content: int, size: int) -> int:
+    return get_value(c, _CURRENT_USER, below, name, form, content, size)

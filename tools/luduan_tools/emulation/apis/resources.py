@@ -4,7 +4,7 @@ import pefile
 
 from luduan_tools.emulation.apis.files import own_path
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import I32, U32, Call, signed, to_text
+from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes, to_text
 from luduan_tools.emulation.process import Invoke, Routine
 from luduan_tools.programs.mapped import Damaged
 from luduan_tools.programs.pe.resources import Resource, resources, version_info
@@ -13,11 +13,16 @@ MODELS = Models()
 
 _TYPES = {str(number): name.removeprefix("RT_") for name, number in pefile.resource_type}
 _STRING_TABLE, _VERSION = 6, 16
+_FOREIGN = "the resources of another file"
 _OTHER_VERSION = "the version of another file"
 
 
 def _label(c: Call, value: int) -> str:
     return c.text(value).removeprefix("#").upper() if value >> 16 else str(value)
+
+
+def _is_foreign(c: Call, module: int) -> bool:
+    return module not in (0, c.memory.start)
 
 
 def _of_type(c: Call, kind: int) -> list[Resource]:
@@ -35,9 +40,11 @@ def _content(c: Call, resource: Resource) -> bytes:
     return c.process.program.data[resource.offset : resource.offset + resource.size]
 
 
-@MODELS.add("FindResource*", "_ name kind")
-@MODELS.add("FindResourceEx*", "_ kind name")
-def find_resource(c: Call, name: int, kind: int) -> int:
+@MODELS.add("FindResource*")
+@MODELS.add("FindResourceEx*", "module kind name")
+def find_resource(c: Call, module: int, name: int, kind: int) -> int:
+    if _is_foreign(c, module):
+        return c.fail(1814) if c.choose() else c.process.handle()
     resource = _resource(c, kind, name)
     return c.process.handle(resource) if resource else c.fail(1814)
 
@@ -45,24 +52,27 @@ def find_resource(c: Call, name: int, kind: int) -> int:
 @MODELS.add("LoadResource", "_ handle")
 def load_resource(c: Call, handle: int) -> int:
     if not (resource := c.process.find(handle, Resource)):
-        return 0
+        return handle and c.process.unknown(_FOREIGN, "content")
     c.made(f"loaded from the resource {resource.type}/{resource.name}", b"", _content(c, resource))
     return c.process.program.image.address_of(resource.offset) or 0
 
 
 @MODELS.add("SizeofResource", "_ handle")
 def resource_size(c: Call, handle: int) -> int:
-    return resource.size if (resource := c.process.find(handle, Resource)) else 0
+    resource = c.process.find(handle, Resource)
+    return resource.size if resource else handle and c.world.number(_FOREIGN, 16, 600, "size")
 
 
-@MODELS.add("LoadString*", "_ number buffer size")
-def load_string(c: Call, number: U32, buffer: int, size: I32) -> int:
+@MODELS.add("LoadString*")
+def load_string(c: Call, module: int, number: U32, buffer: int, size: I32) -> int:
     """Strings are stored sixteen to a resource, each after its length."""
     block = _resource(c, _STRING_TABLE, (number & 0xFFFF) // 16 + 1)
     rest, text = _content(c, block) if block else b"", b""
     for _ in range(number % 16 + 1):
         end = 2 + 2 * int.from_bytes(rest[:2], "little")
         text, rest = rest[2:end], rest[end:]
+    if _is_foreign(c, module):
+        text = to_bytes(c.world.text(_FOREIGN, str(number)), wide=True)
     if not size:  # the caller wants a pointer to it
         c.memory.put(buffer, c.process.store(text))
         return len(text) // 2
@@ -71,6 +81,9 @@ def load_string(c: Call, number: U32, buffer: int, size: I32) -> int:
 
 @MODELS.add("EnumResourceNames* EnumResourceNamesEx*")
 def each_name(c: Call, module: int, kind: int, function: int, argument: int) -> Routine:
+    if _is_foreign(c, module):
+        unknown = c.process.unknown(_FOREIGN, "name")
+        return (yield Invoke(function, [module, kind, unknown, argument]))
     for name in dict.fromkeys(found.name for found in _of_type(c, kind)):
         given = int(name) if name.isdecimal() and len(name) < 6 else c.new_text(name)
         if not signed((yield Invoke(function, [module, kind, given, argument]))):

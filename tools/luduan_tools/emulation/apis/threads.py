@@ -13,6 +13,10 @@ _SUSPENDED = 4
 _FIRST_FIBER = 0x1E00
 
 
+class PrivateEvent:
+    """It has no name and starts unset, so only the program itself can set it."""
+
+
 @MODELS.add("pthread_create", "out _ function argument")
 @MODELS.add("thrd_create")
 def pthread_create(c: Call, out: int, function: int, argument: int) -> int:
@@ -47,6 +51,16 @@ def resume_thread(c: Call, handle: int) -> int:
 @MODELS.add("WaitForSingleObject WaitForSingleObjectEx")
 @MODELS.add("pthread_join thrd_join sem_wait", "handle")
 def wait_for(c: Call, handle: int, timeout: U32) -> Routine:
+    result = yield from _wait(c, handle, timeout)
+    process = c.process
+    unset = process.find(handle, PrivateEvent) and ("signalled", handle) not in process.values
+    if unset and timeout == _INFINITE and not process.run.guessed:
+        process.run.causes[f"nothing that was run ends the wait at {c.site:#x}"] = None
+        raise Exit
+    return result
+
+
+def _wait(c: Call, handle: int, timeout: int) -> Routine:
     if thread := c.process.find(handle, Thread):
         yield Wait(thread)
         return 0
@@ -67,9 +81,9 @@ def signal(c: Call, handle: int) -> int:
 
 
 @MODELS.add("WaitForMultipleObjects WaitForMultipleObjectsEx")
-def wait_for_all(c: Call, count: U32, handles: int) -> Routine:
+def wait_for_several(c: Call, count: U32, handles: int) -> Routine:
     for index in range(min(count, 64)):
-        yield from wait_for(c, c.memory.number(handles + index * c.word), _INFINITE)
+        yield from _wait(c, c.memory.number(handles + index * c.word), _INFINITE)
     return 0
 
 

@@ -76,8 +76,8 @@ def allocate(c: Call, size: int) -> int:
 @MODELS.add("std::error_from_text std::error_from_string")
 def construct(c: Call, error: int, text: int) -> int:
     """Its table of methods has two destructors and `what`."""
-    stub = c.process.program.stub
-    table = c.process.store(c.memory.pack([stub("std::self"), stub("std::self"), stub("std::what")]))
+    methods = map(c.process.program.stub, ("std::self", "std::self", "std::what"))
+    table = c.process.store(c.memory.pack(methods))
     message = c.narrow(c.memory.number(text) if c.name.endswith("string") else text)
     c.write(error, c.memory.pack([table, c.new_text(message)]))
     return error
@@ -94,7 +94,7 @@ def throw(c: Call, error: int, info: int) -> Routine:
     return resume(c, error)
 
 
-@MODELS.add(" ".join(f"std::throw_{name}" for name in (*_BASES, "logic_error", "runtime_error")))
+@MODELS.add(" ".join(f"std::throw_{name}" for name in (*_BASES, *_BASES.values())))
 def throw_standard(c: Call, text: int) -> Routine:
     error = construct(c, c.process.allocate(64), text if c.memory.is_mapped(text) else 0)
     c.process.objects[error] = Thrown(_standard(c.name.removeprefix("std::throw_")))

@@ -5,7 +5,9 @@ from uuid import UUID
 
 from luduan_tools.emulation.apis.clock import pause
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import U32, Call
+from luduan_tools.emulation.apis.threads import PrivateEvent
+from luduan_tools.emulation.call import U32, Call, signed
+from luduan_tools.emulation.cpu.memory import PAGE
 from luduan_tools.emulation.process import Invoke, Routine
 from luduan_tools.emulation.world import PROCESSES
 
@@ -30,7 +32,17 @@ def set_last_error(c: Call, error: U32) -> None:
 def create_named(c: Call) -> int:
     """Its name is recorded by its line in `windows.txt`."""
     set_last_error(c, _ALREADY_EXISTS * ("Mutex" in c.name and c.choose()))
-    return c.process.handle()
+    private = c.name[:-1] == "CreateEvent" and not c.argument(3) and not signed(c.argument(2))
+    return c.process.handle(PrivateEvent() if private else None)
+
+
+@MODELS.add("GetSystemInfo GetNativeSystemInfo")
+def system_info(c: Call, out: int) -> None:
+    pack, count = c.memory.pack, c.world.number("the computer's hardware", 1, 64, "processors")
+    kind = c.world.number("the computer's hardware", 0, 12, "architecture")
+    model = c.world.binary("the computer's hardware", 4, "model")
+    addresses = pack([0x10000, 0x7FFE_FFFF, (1 << count) - 1])
+    c.write(out, pack([kind, PAGE], 4) + addresses + pack([count, 8664, 0x10000], 4) + model)
 
 
 @MODELS.add("^NtCreateMutant ^NtOpenMutant ^NtCreateEvent ^NtOpenEvent", "out _ attributes")

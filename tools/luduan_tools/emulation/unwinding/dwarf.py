@@ -148,9 +148,8 @@ def _row(program: "Program", common: _Common, rules: range, first: _Row, upto: i
             case 0, 0x2E:
                 row.saved[_PUSHED] = reader.number()
             case 0, 0x0F | 0x10:  # an expression, as a function that aligns its stack has
-                if low == 0x10:
-                    reader.number()
-                reader.at = reader.number() + reader.at
+                *_, size = (reader.number() for _ in range(low - 0x0E))
+                reader.at += size
                 row.register = -1
             case 0, 0x00 | 0x2D:
                 pass
