@@ -161,3 +161,17 @@ def test_damage_never_breaks_the_tool(run_tool, program):
             damaged[chance.randrange(0x80, 0x1000)] = chance.randrange(256)
         ran = run_tool("emulate", bytes(damaged), max_steps=200_000)
         assert ran.execution == "completed", ran.causes
+
+
+def test_threads_keep_their_own_variables_and_go_by_locks_and_the_clock(run_tool):
+    source = """__thread char *own; char *volatile shared = "M_early"; pthread_mutex_t lock;
+    void *locked(void *_) {
+        own = "M_other"; pthread_mutex_lock(&lock); printf("mutex %s\\n", shared); return "M_back"; }
+    void *late(void *_) { sleep(9); printf("mutex %s\\n", shared); }
+    int main() {
+        pthread_t one, other; void *result; own = "M_own"; pthread_mutex_lock(&lock);
+        pthread_create(&one, 0, locked, 0); pthread_create(&other, 0, late, 0);
+        sleep(1); sleep(1); sleep(1); shared = "M_set"; pthread_mutex_unlock(&lock);
+        pthread_join(one, &result); printf("mutex %s, mutex %s\\n", own, result); }"""
+    ran = run_tool("emulate", build("elf", source))
+    assert set(ran.values("mutex")) == {"M_set", "M_own", "M_back"}

@@ -91,3 +91,10 @@ def test_a_forced_branch_takes_its_twin_with_it(run_tool):
 def test_what_a_script_supplies_to_pass_a_test_is_not_the_programs_value(run_tool):
     body = 'if (count > 1 && !strcmp(words[1], "M_given")) TAKE(words[1]);'
     assert [f.basis for f in mutexes(run_tool, body)] == ["unknown"]
+
+
+def test_an_export_is_followed_to_both_sides_of_a_test_of_its_argument(run_tool):
+    source = """__declspec(dllexport) void Start(int quiet) {
+        if (quiet) CreateMutexA(0, 0, "M_one"); else OpenMutexA(0, 0, "M_other"); }"""
+    ran = run_tool("emulate", build("pe64", source, "-O2 -shared"))
+    assert [bool(f.slot) for f in ran.findings if f.kind == "mutex"] == [True, True]

@@ -1,7 +1,7 @@
 """One run of a program: its threads, its heap and its handles."""
 
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -41,9 +41,10 @@ class Invoke(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """Lets other threads run, until this one has ended if one is named."""
+    """Lets other threads run: until one has ended, for a time, or else for a turn."""
 
     thread: "Thread | None" = None
+    milliseconds: int = 0
 
 
 class Jump(NamedTuple):
@@ -69,12 +70,24 @@ class Frame(NamedTuple):
 
 
 @dataclass(eq=False)
+class Local:
+    """What a thread has to itself. Callbacks and exports share that of whoever started them."""
+
+    block: int = 0  # Windows' TEB, or the thread's variables
+    slots: dict[int, int] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class Thread:
     frames: list[Frame]
+    local: Local = field(default_factory=Local)
     context: UcContext | None = None
     pc: int = 0  # 0 if the top frame is to go on
     awaits: "Thread | None" = None
     done: bool = False
+    result: int | None = None
+    wakes: int = 0  # by the process's clock
+    turn: int = 0  # the number of its latest turn
 
 
 @dataclass(slots=True)
@@ -98,6 +111,7 @@ class Process:
     at_exit: list[Invoke] = field(default_factory=list)
     idle: dict[int, Idle] = field(default_factory=dict)
     context: UcContext | None = None  # that in which a thread starts, once there is one
+    new_block: Callable[[], int] | None = None  # gives the running thread a block of its own
     elapsed: int = 0  # milliseconds
     novelty: int = 0
 
@@ -105,6 +119,7 @@ class Process:
         self.machine = self.program.machine
         self.memory = self.machine.memory
         self.run = Run(self.world)
+        self.current = Thread([])
         self._fill = _FILLS[self.world.variant(UNINITIALISED)]
         self._next = self.memory.heap + 64
         self._free: dict[int, list[int]] = {}
@@ -193,7 +208,8 @@ class Process:
             return Thread([], done=True)
         top = self.memory.stacks + STACK_SIZE * (len(self.threads) + 1)
         self.memory.load(top - _FILLED_STACK, self._fill)
-        self.threads.append(Thread([Frame(routine, top - 4096)]))
+        frames = [Frame(routine, top - 4096)]
+        self.threads.append(Thread(frames, self.current.local, wakes=self.elapsed))
         return self.threads[-1]
 
     def note(self, use: Use, address: int = 0) -> None:

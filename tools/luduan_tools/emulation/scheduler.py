@@ -1,6 +1,7 @@
 """Runs a process's threads in turn, and passes their calls to the models."""
 
 from collections.abc import Generator, Sequence
+from itertools import count
 
 from luduan_tools.emulation.apis import linux, signals
 from luduan_tools.emulation.call import Call
@@ -12,6 +13,7 @@ from luduan_tools.emulation.process import Exit, Frame, Invoke, Jump, Process, R
 from luduan_tools.meaning.ciphers import Unsupported
 
 _TURN = 20_000  # steps before a thread that never waits gives way
+_TURN_TIME = 100  # milliseconds that such a turn takes, for threads that sleep
 _SYSTEM_CALL = {"x86": 0x80, "x86-64": 0x80, "arm64": 2}  # the interrupt's number
 # By whether the processor is ARM64, and the interrupt's number.
 _CAUSES = {(False, 0): Cause.DIVISION, (False, 3): Cause.BREAKPOINT, (True, 7): Cause.BREAKPOINT}
@@ -28,19 +30,20 @@ class Scheduler:
         self.exhausted = False
 
     def run(self) -> None:
-        threads, running = self.process.threads, None
+        process, uc = self.process, self.machine.uc
+        threads, running, turns = process.threads, None, count(1)
         while ready := [t for t in threads if not t.done and (not t.awaits or t.awaits.done)]:
-            for thread in ready:
-                if thread is not running:
-                    if running and not running.done:
-                        running.context = self.machine.uc.context_save()
-                    self.machine.uc.context_restore(
-                        thread.context or self.process.context or self.program.context
-                    )
-                    running = thread
-                self._take_turn(thread)
-                if self.exhausted:
-                    return
+            thread = process.current = min(ready, key=lambda t: (t.wakes, t.turn))
+            if thread is not running:
+                if running and not running.done:
+                    running.context = uc.context_save()
+                uc.context_restore(thread.context or process.context or self.program.context)
+                running = thread
+            thread.wakes = process.elapsed = max(process.elapsed, thread.wakes)
+            thread.turn = next(turns)
+            self._take_turn(thread)
+            if self.exhausted:
+                return
 
     def _take_turn(self, thread: Thread) -> None:
         try:
@@ -70,7 +73,14 @@ class Scheduler:
                     self.advanced = machine.steps
                 progress = now
         thread.pc = pc
+        if pc and len(process.threads) > 1:
+            thread.wakes = min(self._next_alarm(), process.elapsed + _TURN_TIME)
         self.exhausted = machine.steps > self.deadline
+
+    def _next_alarm(self) -> int:
+        """When the next thread that sleeps will wake; now, if none does."""
+        now, threads = self.process.elapsed, self.process.threads
+        return min((t.wakes for t in threads if not t.done and t.wakes > now), default=now)
 
     def _slice(self, thread: Thread, pc: int) -> int:
         machine = self.machine
@@ -130,6 +140,7 @@ class Scheduler:
         except StopIteration as finished:
             thread.frames.pop()
             if not thread.frames:
+                thread.result = finished.value
                 raise Exit from None
             return self._return(thread, finished.value, sp, back, pops)
         if isinstance(request, Jump):
@@ -140,6 +151,10 @@ class Scheduler:
             return request.registers[self.cpu.pc]
         if not isinstance(request, Invoke):
             thread.awaits = request.thread
+            polls = not request.thread and not request.milliseconds
+            thread.wakes = (
+                self._next_alarm() if polls else self.process.elapsed + request.milliseconds
+            )
             return 0
         if len(thread.frames) > 200:
             raise Fault("callbacks were nested too deeply")

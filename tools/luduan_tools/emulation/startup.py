@@ -32,6 +32,7 @@ def _boot(process: Process) -> Routine:
         _windows(call, file)
     elif isinstance(file, Elf) and not program.static:
         _linux(call, file)
+    process.current.local.block = process.new_block() if process.new_block else 0
     process.context = process.machine.uc.context_save()
     environment.arguments(process)
     environment.variables(process)
@@ -93,12 +94,17 @@ def _windows(call: Call, pe: Pe) -> None:
     memory.put(peb + (0x64 if word == 4 else 0xB8), processors, 4)
     build = process.world.number("the version of the system", 10_240, 26_100)
     memory.write(peb + (0xA4 if word == 4 else 0x118), memory.pack([10, 0, build], 4))
-    teb, slots = process.allocate(2 * PAGE), process.store(memory.pack([process.store(variables)]))
     number = process.world.number("the process's number", 300, 30_000)
-    fields = -1, memory.heap, memory.stacks, 0, 0, 0, teb, 0, number, number, 0, slots, peb
-    memory.write(teb, memory.pack(fields))
-    process.values["thread block"] = teb
-    set_thread_pointer(process.machine, teb, windows=True)
+
+    def new_block() -> int:
+        teb, own = process.allocate(2 * PAGE), number + 4 * process.ordinal("blocks")
+        slots = process.store(memory.pack([process.store(variables)]))
+        fields = -1, memory.heap, memory.stacks, 0, 0, 0, teb, 0, number, own, 0, slots, peb
+        memory.write(teb, memory.pack(fields))
+        set_thread_pointer(process.machine, teb, windows=True)
+        return teb
+
+    process.new_block = new_block
     cells = process.program.data_symbols
     memory.put(cells.get("_acmdln", 0), call.new_text(environment.command_line(process)))
     wide_line = to_bytes(environment.command_line(process) + "\0", wide=True)
@@ -116,17 +122,21 @@ def _linux(call: Call, elf: Elf) -> None:
     if header:
         room = aligned(header.virtual_size, alignment)
         variables = _thread_data(call, header.address, header.size, room)
-    pointer = process.allocate(2 * aligned(len(variables)) + 2 * PAGE, True, PAGE)
-    pointer += aligned(len(variables))
-    # ARM64 keeps a thread's variables after its control block, and x86 before it.
-    after = process.machine.convention.link
-    block = pointer + aligned(16, alignment) if after else pointer - len(variables)
-    memory.write(block, variables)
-    memory.put(pointer, pointer)
-    if not after:
-        memory.put(pointer + 5 * call.word, _CANARY)
-    process.values["thread block"] = block
-    set_thread_pointer(process.machine, pointer, windows=False)
+
+    def new_block() -> int:
+        pointer = process.allocate(2 * aligned(len(variables)) + 2 * PAGE, True, PAGE)
+        pointer += aligned(len(variables))
+        # ARM64 keeps a thread's variables after its control block, and x86 before it.
+        after = process.machine.convention.link
+        block = pointer + aligned(16, alignment) if after else pointer - len(variables)
+        memory.write(block, variables)
+        memory.put(pointer, pointer)
+        if not after:
+            memory.put(pointer + 5 * call.word, _CANARY)
+        set_thread_pointer(process.machine, pointer, windows=False)
+        return block
+
+    process.new_block = new_block
     cells = process.program.data_symbols
     for name, cell in cells.items():
         if name in ("stdin", "stdout", "stderr"):

@@ -6,6 +6,7 @@ A branch is forced only if what it compares cannot be traced to one answer.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from luduan_tools.emulation.cpu.machine import Machine, Probe, Visit
 from luduan_tools.emulation.record import Run
@@ -22,7 +23,7 @@ from luduan_tools.emulation.world import (
 ENOUGH = 3  # worlds that must agree
 _MAX_CASES = 64  # of a switch
 _MIN_SPREAD = 100
-_MAX_LENGTHS = 8
+_MAX_LENGTHS, _MAX_PLACES = 8, 64
 _SHORTEST = 4  # length of a text that is worth asking for
 _MAX_SHIFT = 0x1000  # that a switch or a range check takes from a value before comparing it
 
@@ -91,6 +92,12 @@ def _alike(seen: Seen) -> list[Visit]:
 
 def _place(varying: list[tuple[Run, int]]) -> tuple[str, int, int, int] | None:
     """The draw, offset and size from which every world has the value, and what was added to it."""
+    # Unknown pointers move together, so each is another one with something added.
+    places = list(islice(_places(varying), _MAX_PLACES))
+    return next((place for place in places if not place[3]), places[0] if places else None)
+
+
+def _places(varying: list[tuple[Run, int]]) -> Iterator[tuple[str, int, int, int]]:
     (first, _), *others = varying
     for key, draw in reversed(first.world.draws.items()):
         if any(key not in run.world.draws for run, _ in others):
@@ -106,8 +113,9 @@ def _place(varying: list[tuple[Run, int]]) -> tuple[str, int, int, int] | None:
                 near = abs(shift) <= (_MAX_SHIFT if size > 1 else 0x7F)
                 fits = size >= 4 or all(v >> 8 * size in (0, *_EXTENDED[size]) for _, v in varying)
                 if near and fits and all(other == shift for other in shifts):
-                    return key, offset, size, shift
-    return None
+                    yield key, offset, size, shift
+                    if not shift:
+                        return
 
 
 # The upper bits of a negative byte or short, once it is extended to 32 or 64 bits.

@@ -116,7 +116,7 @@ class Keys:
         """How this was made from bytes that the run read, if by a known method."""
         if len(set(plain.content)) < 4:
             return None
-        tests = [self._periodic, self._coded, self._peeled]
+        tests = [self._periodic, self._coded, self._peeled, self._sparing]
         # Text that was put together from what the file holds is not worth the costly tests.
         pieces = [plain.content[at : at + 8] for at in range(0, min(len(plain.content), 80) - 7, 8)]
         if not pieces or sum(map(self._holds, pieces)) < 0.6 * len(pieces):
@@ -154,6 +154,14 @@ class Keys:
         """A compiler may take the first turn out of a loop, and work it out beforehand."""
         content, before, after = plain
         return self._periodic(Plain(content[1:], before + content[:1], after))
+
+    def _sparing(self, plain: Plain) -> Method | None:
+        """XOR that leaves a byte alone if it is the key, so that no terminator is made."""
+        for key in sorted(set(plain.content) - {0}) if len(plain.content) > 2 * _EVIDENCE else ():
+            source = bytes(byte if byte in (0, key) else byte ^ key for byte in plain.content)
+            if source in self.blob:
+                return Method("xor", source, (Secret("key", bytes([key]), True),))
+        return None
 
     def _phased(self, name: str, key: bytes, plain: Plain, at: int) -> Method:
         """The string may start part of the way through what was decoded, and so through the key."""

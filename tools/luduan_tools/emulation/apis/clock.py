@@ -109,9 +109,8 @@ def strftime(c: Call, out: int, size: int, template: int, moment: int) -> int:
 
 
 def pause(c: Call, milliseconds: int) -> Routine:
-    c.process.elapsed += milliseconds
     c.check_progress()
-    yield Wait()
+    yield Wait(milliseconds=milliseconds)
     return 0
 
 

@@ -40,9 +40,13 @@ def vector(c: Call, texts: list[str]) -> int:
     return c.process.store(c.memory.pack([*map(c.new_text, texts), 0]))
 
 
+def _folded(c: Call, name: str) -> str:
+    return name.upper() if c.windows else name
+
+
 def _variable(c: Call, name: str) -> str | None:
     c.use("environment", name)
-    if (value := c.process.state(Variables).get(name)) is not None:
+    if (value := c.process.state(Variables).get(_folded(c, name))) is not None:
         return value
     if name.upper() in _ALWAYS_SET or c.choose():
         return c.world.text(f"the environment variable {name[:80]}")
@@ -82,7 +86,7 @@ def dupenv_s(c: Call, out: int, size: int, name: int) -> int:
 @MODELS.add("putenv ^wputenv", "name")
 def setenv(c: Call, name: int, value: int) -> int:
     label, _, joined = c.text(name).partition("=")
-    c.process.state(Variables)[label] = joined or c.text(value)
+    c.process.state(Variables)[_folded(c, label)] = joined or c.text(value)
     return c.name.startswith("Set")
 
 

@@ -159,7 +159,7 @@ def _suspended(c: Call, registers: Registers) -> Iterator[None]:
 
 def _chain(c: Call) -> Iterator[int]:
     """The frames that x86 code has linked from its thread's block."""
-    frame = c.memory.number(c.process.values["thread block"])
+    frame = c.memory.number(c.process.current.local.block)
     for _ in range(_MAX_FRAMES):
         if not c.sp < frame < c.memory.heap:
             return
@@ -225,7 +225,7 @@ def _unlink(c: Call, target: int, record: int, context: int) -> Routine:
         if frame == target:
             break
         yield _registered(c, record, frame, context)
-        c.memory.put(c.process.values["thread block"], c.memory.number(frame))
+        c.memory.put(c.process.current.local.block, c.memory.number(frame))
     return None
 
 

@@ -72,4 +72,4 @@ def sysconf(c: Call, name: U32) -> int:
 
 @MODELS.add("tls_get_addr")
 def thread_variable(c: Call, index: int) -> int:
-    return c.process.values.get("thread block", 0) + c.memory.number(index + c.word)
+    return c.process.current.local.block + c.memory.number(index + c.word)

@@ -55,8 +55,8 @@ def finish(c: Call) -> Routine:
     raise Exit
 
 
-@MODELS.add("_exit _Exit quick_exit exit_group abort ExitProcess ExitThread pthread_exit err errx")
-@MODELS.add("endthread endthreadex FreeLibraryAndExitThread RtlExitUserProcess RtlExitUserThread")
+@MODELS.add("_exit _Exit quick_exit exit_group abort ExitProcess err errx")
+@MODELS.add("endthread FreeLibraryAndExitThread RtlExitUserProcess")
 @MODELS.add("FatalAppExit* assert_fail assert wassert amsg_exit")
 def leave(c: Call) -> None:
     raise Exit

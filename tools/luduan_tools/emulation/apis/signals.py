@@ -32,7 +32,7 @@ class Marks(dict[int, tuple[Registers, int]]):
 
 @MODELS.add("setjmp setjmp3 sigsetjmp setjmpex intrinsic_setjmp intrinsic_setjmpex")
 def setjmp(c: Call, buffer: int) -> int:
-    chain = c.memory.number(c.process.values["thread block"]) if c.windows else 0
+    chain = c.memory.number(c.process.current.local.block) if c.windows else 0
     c.process.state(Marks)[buffer] = c.caller(), chain
     return 0
 
@@ -43,7 +43,7 @@ def longjmp(c: Call, buffer: int, value: I32) -> Routine:
         raise Fault("it called longjmp with a buffer that setjmp did not fill")
     registers, chain = c.process.state(Marks)[buffer]
     if c.windows:
-        c.memory.put(c.process.values["thread block"], chain)
+        c.memory.put(c.process.current.local.block, chain)
     return (yield Jump(registers | {c.process.machine.convention.result: value % (1 << 32) or 1}))
 
 

@@ -32,6 +32,7 @@ from luduan_tools.emulation.apis import (
     threads,
     throwing,
     urls,
+    waiting,
     web,
     windows,
 )
@@ -43,7 +44,8 @@ from luduan_tools.emulation.call import Call
 _MODULES = (
     *(heap, strings, formatting, scanning, streams, runtime, cpp, codings, openssl, cryptoapi),
     *(environment, sockets, web, posix, linux, windows, registry, modules, java),
-    *(signals, exceptions, charsets, clock, resources, threads, urls, throwing, containers),
+    *(signals, exceptions, throwing, threads, waiting),
+    *(charsets, clock, resources, urls, containers),
 )
 MODELS = {name: model for module in _MODULES for name, model in module.MODELS.items()}
 SIGNATURES = {

@@ -5,15 +5,14 @@ from uuid import UUID
 
 from luduan_tools.emulation.apis.clock import pause
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.apis.threads import PrivateEvent
-from luduan_tools.emulation.call import U32, Call, signed
+from luduan_tools.emulation.call import U32, Call
 from luduan_tools.emulation.cpu.memory import PAGE
 from luduan_tools.emulation.process import Invoke, Routine
 from luduan_tools.emulation.world import PROCESSES
 
 MODELS = Models()
 
-_ALREADY_EXISTS, _NAME_NOT_FOUND = 183, 0xC000_0034
+_NAME_NOT_FOUND = 0xC000_0034
 _CREATE, _INIT_DIALOG, _TIMER = 0x1, 0x110, 0x113
 _MESSAGES = "the messages that a window gets"
 
@@ -26,14 +25,6 @@ def last_error(c: Call) -> int:
 @MODELS.add("SetLastError WSASetLastError")
 def set_last_error(c: Call, error: U32) -> None:
     c.process.values["last error"] = error
-
-
-@MODELS.add("CreateMutex* CreateEvent* CreateSemaphore* CreateMutexEx* CreateEventEx*")
-def create_named(c: Call) -> int:
-    """Its name is recorded by its line in `windows.txt`."""
-    set_last_error(c, _ALREADY_EXISTS * ("Mutex" in c.name and c.choose()))
-    private = c.name[:-1] == "CreateEvent" and not c.argument(3) and not signed(c.argument(2))
-    return c.process.handle(PrivateEvent() if private else None)
 
 
 @MODELS.add("GetSystemInfo GetNativeSystemInfo")
