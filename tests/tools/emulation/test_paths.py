@@ -166,7 +166,8 @@ def test_damage_never_breaks_the_tool(run_tool, program):
 def test_threads_keep_their_own_variables_and_go_by_locks_and_the_clock(run_tool):
     source = """__thread char *own; char *volatile shared = "M_early"; pthread_mutex_t lock;
     void *locked(void *_) {
-        own = "M_other"; pthread_mutex_lock(&lock); printf("mutex %s\\n", shared); return "M_back"; }
+        own = "M_other"; pthread_mutex_lock(&lock);
+        printf("mutex %s\\n", shared); return "M_back"; }
     void *late(void *_) { sleep(9); printf("mutex %s\\n", shared); }
     int main() {
         pthread_t one, other; void *result; own = "M_own"; pthread_mutex_lock(&lock);

@@ -60,7 +60,7 @@ class Provenance:
         origin.steps = list(dict.fromkeys(origin.steps))
         return origin
 
-    def _follow(self, content: bytes, origin: Origin, seen: set[object], depth: int) -> bool:
+    def _follow(self, content: bytes, origin: Origin, seen: set[bytes], depth: int) -> bool:
         """Add the steps that led to these bytes, earliest first, and say whether there were any."""
         self.program.machine.steps += len(self.made) // 8
         if depth > _DEPTH or len(content) < 4 or content in seen or self.places.runner.spent > 1:
@@ -98,7 +98,7 @@ class Provenance:
         return found or bool(written)
 
     def _decoded(
-        self, made: Made, content: bytes, origin: Origin, seen: set[object], depth: int
+        self, made: Made, content: bytes, origin: Origin, seen: set[bytes], depth: int
     ) -> bool:
         before, _, after = made.content.partition(content)
         # The text around it may have been decoded with it, or may be printable by chance.
@@ -112,10 +112,10 @@ class Provenance:
         )
 
     def _explain(
-        self, plain: Plain, function: int, origin: Origin, seen: set[object], depth: int
+        self, plain: Plain, function: int, origin: Origin, seen: set[bytes], depth: int
     ) -> bool:
         if plain.content not in self._identified and self.places.runner.spent < 1:
-            self._identified[plain.content] = self._keys.identify(plain)
+            self._identified[plain.content] = self._keys.identify(plain, seen)
         if not (decoding := self._identified.get(plain.content)):
             return False
         self._follow(decoding.source, origin, seen, depth + 1)
@@ -125,7 +125,7 @@ class Provenance:
         origin.secrets += [(secret, decoding.algorithm, function) for secret in decoding.secrets]
         return True
 
-    def _parts(self, content: bytes, origin: Origin, seen: set[object], depth: int) -> bool:
+    def _parts(self, content: bytes, origin: Origin, seen: set[bytes], depth: int) -> bool:
         """Follow the strings that were decoded apart and then put together."""
         results = [d.result.rstrip(b"\0") for d in self.trace.run.derivations if d.source]
         pieces = [

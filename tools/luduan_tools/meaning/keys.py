@@ -56,7 +56,7 @@ def _array(content: bytes) -> Bytes:
 
 def _xor(one: bytes, other: bytes) -> bytes:
     size = min(len(one), len(other))
-    return (_array(one[:size]) ^ _array(other[:size])).tobytes()
+    return (int.from_bytes(one[:size]) ^ int.from_bytes(other[:size])).to_bytes(size)
 
 
 def _by_character(key: bytes, plain: Plain) -> bool:
@@ -112,8 +112,11 @@ class Keys:
         self.buffers = list(dict.fromkeys(buffers))
         self.blob = bytes(8).join(self.buffers)[-_MAX_READ:]
 
-    def identify(self, plain: Plain) -> Method | None:
-        """How this was made from bytes that the run read, if by a known method."""
+    def identify(self, plain: Plain, later: Collection[bytes] = ()) -> Method | None:
+        """How this was made from bytes that the run read, if by a known method.
+
+        `later` were made from it. XOR undoes itself, so they would fit as its source.
+        """
         if len(set(plain.content)) < 4:
             return None
         tests = [self._periodic, self._coded, self._peeled, self._sparing]
@@ -123,7 +126,8 @@ class Keys:
             tests += [self._long_xor, self._rc4, self._tea, self._block, self._chacha, self._xxtea]
             self._pay(20_000 + 4 * len(self.blob))
         self._pay(1000 + len(self.blob) // 4)
-        return next(filter(None, (test(plain) for test in tests)), None)
+        methods = filter(None, (test(plain) for test in tests))
+        return next((m for m in methods if not any(m.source in text for text in later)), None)
 
     def _periodic(self, plain: Plain) -> Method | None:
         """Under a repeating key, bytes one period apart differ as they do in the plain text."""
@@ -203,6 +207,9 @@ class Keys:
         likely = buffer in self._in_image or _TEXT.fullmatch(buffer)
         return int(len(buffer) <= 4) if likely else 2
 
+    def _is_plausible(self, key: bytes) -> bool:
+        return key in self._in_image or key in self._arrays or self._tier(key) < 3
+
     def _windows(self, size: int) -> list[bytes]:
         """Pieces of one size: whole buffers, then their starts and ends, then from within."""
         long = [b for b in (*self._stored, *self.buffers) if len(b) >= size]
@@ -218,7 +225,8 @@ class Keys:
 
     def _long_xor(self, plain: Plain) -> Method | None:
         """A key of text that is too long to be seen repeating."""
-        texts = islice(filter(_TEXT.fullmatch, self._stored), 2 * _MAX_CANDIDATES)
+        long = (key for key in self._stored if len(key) > _EVIDENCE)
+        texts = islice(filter(_TEXT.fullmatch, long), 2 * _MAX_CANDIDATES)
         for key in texts if len(plain.content) > _EVIDENCE else ():
             source = _xor(plain.content, key * (len(plain.content) // len(key) + 1))
             if source.count(0) <= max(2, len(source) // 5) and source in self.blob:
@@ -255,14 +263,19 @@ class Keys:
         forms.append(("reversal", plain.content[::-1]))
         return next((Method(name, source) for name, source in forms if source in self.blob), None)
 
+    @cached_property
+    def _rc4_streams(self) -> list[tuple[bytes, bytes]]:
+        zeros = bytes(_RC4_DROPS[-1] + 256)
+        keys = [key for key in self._stored[: 2 * _MAX_CANDIDATES] if self._is_plausible(key)]
+        return [(key, Cipher("rc4", key).apply(zeros, False, True) or b"") for key in keys]
+
     def _rc4(self, plain: Plain) -> Method | None:
         if len(plain.content) <= _EVIDENCE:
             return None
         fitting = []
-        for key in self._stored[: 2 * _MAX_CANDIDATES]:
-            stream = Cipher("rc4", key).apply(bytes(_RC4_DROPS[-1] + 256), False, True) or b""
+        for key, stream in self._rc4_streams:
             for drop in _RC4_DROPS:
-                source = _xor(plain.content[:256], stream[drop:])
+                source = _xor(plain.content[:256], stream[drop : drop + 256])
                 if source and source in self.blob:
                     fitting.append(Method("rc4", source, (Secret("key", key),)))
         # A key that is repeated to fill a buffer works as the key itself does.

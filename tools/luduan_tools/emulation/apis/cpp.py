@@ -17,31 +17,28 @@ _STRING = re.compile(r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE(\
 _SHORT = 15
 _ERROR = r"\d+(?:\w+_error|invalid_argument|out_of_range)"
 # Mangled names, as Itanium's and Microsoft's schemes have them, and the model that each gets.
-_RENAMED = [
-    (re.compile(pattern), name)
-    for pattern, name in {
-        r"_Zn[wa][mjy]|\?\?(?:2|_U)@": "malloc",
-        r"_Zd[la]Pv|\?\?(?:3|_V)@": "free",
-        r"_ZSt\d+__throw_(invalid_argument|out_of_range|(?:logic|runtime)_error)": r"std::throw_\1",
-        rf"_ZNSt{_ERROR}C[12]EPKc": "std::error_from_text",
-        rf"_ZNSt{_ERROR}C[12]ERKNSt7": "std::error_from_string",
-        rf"_ZNSt(?:{_ERROR}|9exception|6thread6_State)D": "std::self",
-        r"_ZNKSt\d+\w+_error4whatEv": "std::what",
-        r"_ZSt\d+_Rb_tree_(insert|increment|decrement)": r"std::tree_\1",
-        r"_ZNSt8__detail15_List_node_base\d_M_(hook|unhook)": r"std::list_\1",
-        r"_ZNSt6thread\d+(?:_M_)?(start|join|detach)(?:Ev|_threadESt10)": r"std::thread_\1",
-        r"_ZSt9terminatev": "terminate",
-        r"_ZSt\d+__throw_|\?_X\w+@std@@": "std::throw",
-        r"_ZNSaIcE[CD]|_ZNSt8ios_base4Init|_ZSt21ios_base_library_init|_ZNSo5flushEv": "std::self",
-        r"_ZNKSt5ctypeIcE13_M_widen_init|\?(?:flush|_Osfx|setstate|width|tie|flags)@": "std::none",
-        r"_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc$": "std::print_text",
-        r"_ZStlsIcSt11char_traitsIcESaIcEERSt13basic_ostream": "std::print_string",
-        r"_ZSt16__ostream_insertIc|_ZNSo5writeEPKc": "std::print_counted",
-        r"_ZNSo3putEc|_ZStlsISt11char_traitsIcE\w+S5_c$": "std::print_character",
-        r"_ZNSolsE[ijlmstxy]$|_ZNSo9_M_insertI[lmxy]": "std::print_number",
-        r"_ZNSolsEPFRSoS_E|_ZSt4endlIc": "std::print_line_end",
-    }.items()
-]
+_RENAMED = {
+    r"_Zn[wa][mjy]|\?\?(?:2|_U)@": "malloc",
+    r"_Zd[la]Pv|\?\?(?:3|_V)@": "free",
+    r"_ZSt\d+__throw_(invalid_argument|out_of_range|(?:logic|runtime)_error)": r"std::throw_\1",
+    rf"_ZNSt{_ERROR}C[12]EPKc": "std::error_from_text",
+    rf"_ZNSt{_ERROR}C[12]ERKNSt7": "std::error_from_string",
+    rf"_ZNSt(?:{_ERROR}|9exception|6thread6_State)D": "std::self",
+    r"_ZNKSt\d+\w+_error4whatEv": "std::what",
+    r"_ZSt\d+_Rb_tree_(insert|increment|decrement)": r"std::tree_\1",
+    r"_ZNSt8__detail15_List_node_base\d_M_(hook|unhook)": r"std::list_\1",
+    r"_ZNSt6thread\d+(?:_M_)?(start|join|detach)(?:Ev|_threadESt10)": r"std::thread_\1",
+    r"_ZSt9terminatev": "terminate",
+    r"_ZSt\d+__throw_|\?_X\w+@std@@": "std::throw",
+    r"_ZNSaIcE[CD]|_ZNSt8ios_base4Init|_ZSt21ios_base_library_init|_ZNSo5flushEv": "std::self",
+    r"_ZNKSt5ctypeIcE13_M_widen_init|\?(?:flush|_Osfx|setstate|width|tie|flags)@": "std::none",
+    r"_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc$": "std::print_text",
+    r"_ZStlsIcSt11char_traitsIcESaIcEERSt13basic_ostream": "std::print_string",
+    r"_ZSt16__ostream_insertIc|_ZNSo5writeEPKc": "std::print_counted",
+    r"_ZNSo3putEc|_ZStlsISt11char_traitsIcE\w+S5_c$": "std::print_character",
+    r"_ZNSolsE[ijlmstxy]$|_ZNSo9_M_insertI[lmxy]": "std::print_number",
+    r"_ZNSolsEPFRSoS_E|_ZSt4endlIc": "std::print_line_end",
+}
 
 
 def canonical(name: str) -> str:
@@ -52,8 +49,9 @@ def canonical(name: str) -> str:
         spelled = f"std::string::{title}{mark}{re.sub('[yj]', 'm', parameters)}"
         return spelled if spelled in MODELS else "std::string"
     if name.startswith(("_Z", "?")):
-        renamed = (found.expand(model) for rule, model in _RENAMED if (found := rule.match(name)))
-        return next(renamed, name)
+        for pattern, model in _RENAMED.items():
+            if found := re.match(pattern, name):
+                return found.expand(model)
     return name
 
 

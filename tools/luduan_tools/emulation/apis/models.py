@@ -1,6 +1,5 @@
 """The table in which a module lists the calls that it models in code."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar, get_args
 
@@ -46,14 +45,14 @@ class Models(dict[str, Model]):
         """
 
         def register(function: F) -> F:
-            parameters = list(inspect.signature(function).parameters.values())[1:]
-            order = layout.split() or [parameter.name for parameter in parameters]
+            parameters = list(function.__annotations__.items())[1:-1]  # less the call and result
+            order = layout.split() or [name for name, _ in parameters]
             reads = tuple(
                 (
-                    order.index(parameter.name) if parameter.name in order else -1,
-                    _CUTS[marks[1]] if (marks := get_args(parameter.annotation)) else int,
+                    order.index(name) if name in order else -1,
+                    _CUTS[marks[1]] if (marks := get_args(annotation)) else int,
                 )
-                for parameter in parameters
+                for name, annotation in parameters
             )
             for name, wide in spelled_out(names):
                 self[name] = Model(function, wide, reads)

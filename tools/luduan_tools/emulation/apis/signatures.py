@@ -143,8 +143,8 @@ def load(name: str) -> Iterator[tuple[str, Signature]]:
             if not found:
                 raise ValueError(f"{name}: cannot read {line!r}")
             signature = _parse(found[2], found[3] or "0", found[4] or "")
-            for call, wide in spelled_out(found[1]):
-                yield call, signature._replace(wide=wide)
+            forms = signature, signature._replace(wide=True)
+            yield from ((call, forms[wide]) for call, wide in spelled_out(found[1]))
 
 
 def _parse(arguments: str, results: str, source: str) -> Signature:

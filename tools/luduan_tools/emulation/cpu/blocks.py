@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from luduan_tools.emulation.cpu.conventions import Convention
@@ -148,6 +149,7 @@ def _compared(instruction: Instruction) -> tuple[str, str] | None:
     return (left, "0") if name in _SUBTRACTS or (name == "test" and left == right) else None
 
 
+@lru_cache(maxsize=1024)
 def _family(register: str) -> str:
     """One name for all the sizes of a register."""
     if register[1:2].isdigit():
@@ -170,16 +172,24 @@ def operand(text: str, end: int, cpu: Convention, memory: Memory, register: Regi
 
 def location(text: str, end: int, cpu: Convention, register: Register) -> tuple[int, int] | None:
     """The address and size of an x86 memory operand."""
+    if not (parsed := _memory_operand(text)):
+        return None
+    terms, address, size = parsed
+    for term, scale in terms:
+        known = term in cpu.registers
+        address += scale * (end if term == "rip" else register(cpu.registers[term]) if known else 0)
+    return address % (1 << 8 * cpu.word), size
+
+
+@lru_cache(maxsize=4096)
+def _memory_operand(text: str) -> tuple[tuple[tuple[str, int], ...], int, int] | None:
+    """Its registers with their scales, its displacement and its size."""
     found = _MEMORY.fullmatch(text)
     if not found or found[1] not in WIDTHS:
         return None
-    address = 0
-    for minus, term, scale in _TERM.findall(found[2]):
-        if term == "rip":
-            value = end
-        elif term[0].isdigit():
-            value = int(term, 0)
-        else:
-            value = register(cpu.registers[term]) if term in cpu.registers else 0
-        address += (-value if minus else value) * int(scale or 1)
-    return address % (1 << 8 * cpu.word), WIDTHS[found[1]]
+    terms = [
+        (term, int(scale or 1) * (-1 if minus else 1))
+        for minus, term, scale in _TERM.findall(found[2])
+    ]
+    displacement = sum(int(term, 0) * scale for term, scale in terms if term[0].isdigit())
+    return tuple(t for t in terms if not t[0][0].isdigit()), displacement, WIDTHS[found[1]]
