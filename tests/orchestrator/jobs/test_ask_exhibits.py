@@ -1,4 +1,4 @@
-"""Questions about apps and captures, alone and together."""
+"""Questions about apps, captures and programs, alone and together."""
 
 import pytest
 
@@ -151,8 +151,15 @@ def test_a_server_is_not_given_as_a_page_that_the_browser_opens(tmp_path):
     calls = f'InternetOpenUrlA(0, "{URL}", 0, 0, 0, 0);'
     calls += f'ShellExecuteA(0, "open", "{VENDORS}", 0, 0, 1);'
     program = native.build(
-        "pe32", f"int main() {{ {calls} }}", libraries="wininet shell32", headers="wininet"
+        "pe32", f"int main() {{ {calls} }}", libraries="wininet shell32", headers="wininet shellapi"
     )
     (path := tmp_path / "a.exe").write_bytes(program)
     (result,) = ask(path, "Which URL does it open in the browser?", home=tmp_path / "home")
     assert result.answers == (VENDORS,)
+
+
+def test_a_mutex_that_is_only_opened_is_not_one_that_is_created(tmp_path):
+    source = 'int main() { if (!OpenMutexA(1, 0, "theirs")) CreateMutexA(0, 0, "ours"); }'
+    (path := tmp_path / "a.exe").write_bytes(native.build("pe32", source))
+    questions = [f"Which mutex does it {verb}?" for verb in ("create", "open")]
+    assert [r.answer for r in ask(path, questions, home=tmp_path / "home")] == ["ours", "theirs"]

@@ -1,17 +1,15 @@
 """The program's own resources."""
 
-import pefile
-
 from luduan_tools.emulation.apis.files import own_path
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes, to_text
 from luduan_tools.emulation.process import Invoke, Routine
 from luduan_tools.programs.mapped import Damaged
-from luduan_tools.programs.pe.resources import Resource, resources, version_info
+from luduan_tools.programs.pe.resources import TYPES, Resource, resources, version_info
 
 MODELS = Models()
 
-_TYPES = {str(number): name.removeprefix("RT_") for name, number in pefile.resource_type}
+_TYPES = {str(number): name for number, name in TYPES.items()}
 _STRING_TABLE, _VERSION = 6, 16
 _FOREIGN = "the resources of another file"
 _OTHER_VERSION = "the version of another file"

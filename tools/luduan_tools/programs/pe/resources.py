@@ -9,9 +9,9 @@ from luduan_tools.programs.mapped import Damaged, Span, guarded, text
 from luduan_tools.programs.pe.layout import Directory, Pe, parse
 from luduan_tools.programs.pe.reader import pefile
 
-_TYPES = {number: name.removeprefix("RT_") for name, number in pefile.resource_type}
+TYPES = {number: name.removeprefix("RT_") for name, number in pefile.resource_type}
 # Windows gives these a meaning. Any other type holds whatever its author likes.
-_INTERPRETED = frozenset(_TYPES.values()) - {"RCDATA", "HTML"}
+_INTERPRETED = frozenset(TYPES.values()) - {"RCDATA", "HTML"}
 
 
 class Resource(NamedTuple):
@@ -59,7 +59,7 @@ def _leaves(
 
 def _leaf(pe: Pe, place: Any, path: tuple[int | str, ...]) -> Iterator[Resource | Skipped]:
     kind, name, language, *_ = *path, 0, 0
-    kind, size = _TYPES.get(kind, str(kind)), place.Size
+    kind, size = TYPES.get(kind, str(kind)), place.Size
     try:
         start, end = pe.locate(place.OffsetToData) if size else (0, 0)
     except Damaged as damage:
