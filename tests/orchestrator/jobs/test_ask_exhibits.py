@@ -159,7 +159,9 @@ def test_a_server_is_not_given_as_a_page_that_the_browser_opens(tmp_path):
 
 
 def test_a_mutex_that_is_only_opened_is_not_one_that_is_created(tmp_path):
-    source = 'int main() { if (!OpenMutexA(1, 0, "theirs")) CreateMutexA(0, 0, "ours"); }'
+    absent = '!OpenMutexA(1, 0, "theirs") && !OpenMutexA(1, 0, "ours")'
+    source = f'int main() {{ if ({absent}) CreateMutexA(0, 0, "ours"); }}'
     (path := tmp_path / "a.exe").write_bytes(native.build("pe32", source))
     questions = [f"Which mutex does it {verb}?" for verb in ("create", "open")]
-    assert [r.answer for r in ask(path, questions, home=tmp_path / "home")] == ["ours", "theirs"]
+    created, opened = ask(path, questions, home=tmp_path / "home")
+    assert (created.answers, set(opened.answers)) == (("ours",), {"ours", "theirs"})
