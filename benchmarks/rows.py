@@ -15,7 +15,7 @@ RULES = 1200
 
 def described(folder):
     sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
-    return f"{len(sizes):,} files, {sum(sizes) / 1e6:,.0f} MB"
+    return f"{len(sizes):,} file{'s' * (len(sizes) > 1)}, {sum(sizes) / 1e6:,.0f} MB"
 
 
 def start_up(corpus):
