@@ -76,6 +76,12 @@ def test_files_among_code_or_certificates_are_members(run_tool, place):
     assert contents(run_tool("unpack", sample)) == [zipped(), INNER]
 
 
+def test_a_program_among_data_is_a_member_whatever_its_machine(run_tool):
+    inner = INNER.replace(b"PE\0\0\x64\x86", b"PE\0\0\x66\x01", 1)  # MIPS
+    assert inner != INNER
+    assert contents(run_tool("unpack", build_pe(data=b"pad" + inner))) == [inner]
+
+
 def test_programs_behind_a_picture_are_members_side_by_side(run_tool):
     stub = b"MZ\x90\0\3\0\0\0"
     programs = [stub + build_pe(data=b"%d" % n)[len(stub) :] + b"between" for n in range(20)]

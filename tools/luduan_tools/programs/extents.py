@@ -22,20 +22,6 @@ STREAMS = {
 }
 DOS_HEADER = re.compile(rb"MZ(?=.{58}.[\0-\x03]\0\0)", re.DOTALL)
 _HEADERS = 4096
-_MACHINES = (
-    0x14C,
-    0x1C0,
-    0x1C2,
-    0x1C4,
-    0x200,
-    0xEBC,
-    0x5064,
-    0x8664,
-    0xA641,
-    0xAA64,
-    0xD11D,
-    0xFD1D,
-)
 
 Measure = Callable[[bytes, int, int], int | None]
 
@@ -94,8 +80,7 @@ _BY_LITERAL = dict.fromkeys((b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"), ZLIB) | {
     b"\x1f\x8b\x08": STREAMS["gzip"],
     b"1AY&SY": STREAMS["bzip2"],
     b"\x28\xb5\x2f\xfd": STREAMS["zstd"],
-    # With the machine's number, since most programs hold the bare signature.
-    **{b"PE\0\0" + machine.to_bytes(2, "little"): DOS_HEADER for machine in sorted(_MACHINES)},
+    b"PE\0\0": DOS_HEADER,
     b"PK\5\6": LOCAL_HEADER,
     b"7z\xbc\xaf": _SEVEN_ZIP,
     b"MSCF": _CABINET,

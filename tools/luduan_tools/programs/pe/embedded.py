@@ -40,7 +40,8 @@ def _members(data: bytes, max_size: int) -> Iterator[Item]:
     yield from guarded("managed resources", _managed(data, carver))
     yield from carver.among_sections(pe.sections)
     # No signature covers this table, so a payload can be added to a signed program there.
-    yield from carver.among(Span("certificates", *pe.directories[Directory.CERTIFICATES]))
+    if all(certificates := pe.directories[Directory.CERTIFICATES]):
+        yield from carver.among(Span("certificates", *certificates))
     for piece in pe.overlay:
         # Searched, an installer's payload would come out as thousands of nameless scraps.
         yield from carver.carve(piece, deep=not name)
