@@ -4,6 +4,7 @@ Each file has a namespace of its own, so two may use one rule name. What a file 
 as it would through an index of includes, is put ahead of it in its namespace.
 """
 
+import io
 import re
 from dataclasses import dataclass
 
@@ -28,6 +29,13 @@ class Rulebook:
 
 def compile_bundle(bundle: Bundle) -> Rulebook:
     return _Linker(bundle).link()
+
+
+def _compacted(rules: yara.Rules) -> yara.Rules:
+    """As compiled, rules take five times their size, and each fork would pay for that."""
+    rules.save(file=(saved := io.BytesIO()))
+    saved.seek(0)
+    return yara.load(file=saved)
 
 
 def _located(error: str, text: str) -> str:
@@ -74,7 +82,7 @@ class _Linker:
             if others
         }
         names = [file.name for file in self.files]
-        return Rulebook(rules, names, borrowed, frozenset(self.externals), faults)
+        return Rulebook(_compacted(rules), names, borrowed, frozenset(self.externals), faults)
 
     def compile(self, *indexes: int) -> yara.Rules:
         # What goes ahead of a file shares its first line, so that errors give true line numbers.
