@@ -15,6 +15,7 @@ PARSERS = (
     "hyperscan",
     "numpy",
     "pefile",
+    "pillow",
     "publicsuffixlist",
     "pybit7z",
     "pycryptodome",
