@@ -1,6 +1,6 @@
 from luduan.inputs.rules import starter_rules
+from luduan_workers.sandbox.handles import WARM_AFTER
 from luduan_workers.sandbox.supervisor import Sandbox
-from luduan_workers.sandbox.zygote import REHEARSE_AFTER
 from tests.support.files import sha256
 from tests.support.programs import build_pe
 from tests.support.tools import run_in
@@ -16,5 +16,5 @@ def test_a_rehearsal_leaves_no_trace_in_later_results():
         return [each.result.model_dump(exclude={"seconds"}) for each in ran]
 
     with Sandbox() as sandbox:
-        first, *later = (results(sandbox) for _ in range(REHEARSE_AFTER + 3))
+        first, *later = (results(sandbox) for _ in range(WARM_AFTER + 3))
     assert all(again == first for again in later)

@@ -1,6 +1,7 @@
 """The supervisor's handles on zygotes and children."""
 
 import json
+import math
 import socket
 import threading
 import time
@@ -17,6 +18,8 @@ KEPT_ASSETS = 6
 START_WITHIN = 300  # seconds for a child to load its sample, perhaps from a slow share
 BASE_MEMORY = 3 << 30  # address space of a child, plus a multiple of its sample
 MEMORY_PER_BYTE = 5
+WARM_AFTER = 4  # children of one slot: a run of a few files would not repay it
+WARM_AGAIN_AFTER = 100  # the same, once the zygote has loaded more
 
 
 class SandboxError(Exception):
@@ -48,6 +51,8 @@ class Progenitor:
         self._modules: set[str] = set()
         self._assets: dict[str, str] = {}
         self._layers: list[str] | None = None
+        self._warm = False  # for all that it holds
+        self._patience = WARM_AFTER
 
     @property
     def alive(self) -> bool:
@@ -63,21 +68,27 @@ class Progenitor:
                     raise SandboxError(str(error) or "the zygote did not start") from None
             return self._layers
 
-    def split(self, needs: Needs, blobs: Mapping[str, Blob]) -> "Slot":
+    def split(self, needs: Needs, blobs: Mapping[str, Blob], warm: bool) -> "Slot":
         self.layers()
         with self._lock:
             for module in sorted(needs.modules - self._modules):
                 self._wire.send(Tag.IMPORT, module.encode())
                 self._modules.add(module)
+                self._warm = False
             for digest, module in needs.assets.items():
                 if not self._assets.pop(digest, None):
                     self._prepare(module, blobs[digest])
+                    self._warm = False
                 self._assets[digest] = module
             self._forget(list(self._assets)[: -max(KEPT_ASSETS, len(needs.assets))])
+            if warm and not self._warm:
+                self._wire.send(Tag.WARM)
+                self._warm, self._patience = True, WARM_AGAIN_AFTER
             ours, theirs = socket.socketpair()
             with theirs:
                 self._wire.send(Tag.SPLIT, descriptors=[theirs.fileno()])
-            return Slot(ours, Needs(frozenset(self._modules), dict(self._assets)))
+            holds = Needs(frozenset(self._modules), dict(self._assets))
+            return Slot(ours, holds, math.inf if self._warm else self._patience)
 
     def close(self) -> None:
         self._launched.stop()
@@ -103,8 +114,9 @@ class Progenitor:
 class Slot:
     """One slot's zygote. It exits, and its children die, when this handle is dropped."""
 
-    def __init__(self, connection: socket.socket, holds: Needs) -> None:
+    def __init__(self, connection: socket.socket, holds: Needs, cold_forks: float) -> None:
         self.holds = holds
+        self.cold_forks = cold_forks  # left before a warm slot should take its place
         self._wire = Wire(connection)
         self._lock = threading.Lock()
         weakref.finalize(self, connection.close)
@@ -114,6 +126,7 @@ class Slot:
         memory = BASE_MEMORY + MEMORY_PER_BYTE * sample.size
         order = ORDER.pack(sample.offset, sample.size, memory)
         child = None
+        self.cold_forks -= 1
         try:
             with sample.source.open() as descriptor:
                 with theirs:

@@ -7,6 +7,9 @@ seventh as much for its size. Without glibc or huge pages, only speed changes.
 import ctypes
 import gc
 import mmap
+import re
+from contextlib import suppress
+from pathlib import Path
 
 _HUGE = 2 << 20
 _RESERVE = 30 << 20  # for a sample and its tools' buffers; a larger block is mapped on its own
@@ -14,11 +17,14 @@ _ZYGOTE_ROOM = 32 << 10  # for what the zygote itself allocates between forks
 _HOLES = (1 << 16, 1 << 12, *range(1032, 8, -16))  # glibc keeps a list for each small size
 _MOST_FILLED = 32 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MADV_COLLAPSE = 25  # Linux 6.1
+_ANONYMOUS = re.compile(rb"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?$", re.MULTILINE)
 
 _libc = ctypes.PyDLL(None)
 _libc.malloc.restype = _libc.sbrk.restype = ctypes.c_size_t
 _libc.free.argtypes = _libc.sbrk.argtypes = [ctypes.c_size_t]
 _libc.madvise.argtypes = [ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int]
+_libc.mincore.argtypes = [ctypes.c_size_t, ctypes.c_size_t, ctypes.c_char_p]
 _GLIBC = hasattr(_libc, "gnu_get_libc_version")
 
 
@@ -29,7 +35,18 @@ def settle() -> None:
         _libc.malloc_trim(0)
 
 
-def use_huge_pages() -> None:
+def collapse() -> None:
+    """Move what is loaded into huge pages, which the kernel shares and releases in one step."""
+    settle()
+    present = ctypes.create_string_buffer(_HUGE // mmap.PAGESIZE)
+    with suppress(OSError):  # there may be no /proc
+        for start, end in _ANONYMOUS.findall(Path("/proc/self/maps").read_bytes()):
+            for at in range(-(-int(start, 16) // _HUGE) * _HUGE, int(end, 16) - _HUGE + 1, _HUGE):
+                if not _libc.mincore(at, _HUGE, present) and 3 * sum(present.raw) > len(present):
+                    _libc.madvise(at, _HUGE, _MADV_COLLAPSE)
+
+
+def reserve() -> None:
     """Have `malloc` serve each child from untouched huge pages. This leaks, so call it once."""
     settle()
     if not _GLIBC:

@@ -157,8 +157,9 @@ class Sandbox:
                 return child
             child.end()
         slot: Slot | None = getattr(self._local, "slot", None)
-        if slot is None or not needs.within(slot.holds):
-            slot = self._local.slot = self._progenitor.split(needs, blobs)
+        busy = slot is not None and slot.cold_forks <= 0
+        if slot is None or busy or not needs.within(slot.holds):
+            slot = self._local.slot = self._progenitor.split(needs, blobs, warm=busy)
             with self._lock:
                 self._slots.add(slot)
         return slot.fork(sample)

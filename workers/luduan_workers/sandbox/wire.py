@@ -17,6 +17,7 @@ class Tag(bytes, Enum):
     IMPORT = b"i"  # a module's name; no reply
     PREPARE = b"p"  # JSON [module, digest], then CONTENT
     FORGET = b"g"  # an asset's digest
+    WARM = b"w"  # get ready for many children; no reply
     SPLIT = b"s"  # with the socket of a new zygote
     FORK = b"f"  # an ORDER, with the child's socket and the sample
     END = b"e"  # a child's process id; no reply

@@ -17,8 +17,6 @@ from luduan_workers.sandbox import child, heap
 from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork
 from luduan_workers.sandbox.wire import ORDER, Tag, Wire
 
-REHEARSE_AFTER = 4  # children of one slot: a run of a few files would not repay it
-
 
 class Zygote:
     def __init__(self, wire: Wire, confinement: Confinement | None) -> None:
@@ -26,7 +24,7 @@ class Zygote:
         self.confinement = confinement
         self.assets: dict[str, object] = {}
         self.latest: dict[str, str] = {}  # by a tool's module, the digest of its newest asset
-        self.forks = 0
+        self.warm = False
 
     def serve(self) -> None:
         with suppress(EOFError, ConnectionError):
@@ -45,15 +43,14 @@ class Zygote:
                 self.prepare(module, digest, self.wire.receive()[1])
             case Tag.FORGET:
                 del self.assets[payload.decode()]
+            case Tag.WARM:
+                self.warm_up()
             case Tag.SPLIT:
                 heap.settle()
                 _fork(lambda: self.become_slot(*descriptors))
             case Tag.FORK:
                 pid = _fork(lambda: self.become_child(descriptors, *ORDER.unpack(payload)))
                 self.wire.send(Tag.OK, b"%d" % pid)
-                self.forks += 1
-                if self.forks == REHEARSE_AFTER:
-                    self.rehearse()
             case Tag.END:
                 _end(int(payload))
             case Tag.AUTOPSY:
@@ -68,10 +65,11 @@ class Zygote:
         else:
             self.wire.send(Tag.OK)
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         kept = {module: self.assets[d] for module, d in self.latest.items() if d in self.assets}
         rehearse(kept)
-        heap.use_huge_pages()
+        heap.collapse()
+        self.warm = True
 
     def become_slot(self, connection: int) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -80,6 +78,8 @@ class Zygote:
         os.environ.clear()
         if self.confinement:
             self.confinement.restrict()
+        if self.warm:
+            heap.reserve()
         self.serve()
 
     def become_child(self, descriptors: list[int], offset: int, size: int, memory: int) -> None:
