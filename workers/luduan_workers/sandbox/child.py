@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,7 +25,7 @@ class _NotLoaded(BaseException):
         self.module = module  # not its text, which a codec's error handling rewrites
 
 
-class _Importer:
+class Importer:
     """Stands in for the file system, which the child cannot read."""
 
     @staticmethod
@@ -54,7 +53,6 @@ def serve(wire: Wire, data: bytes, assets: Mapping[str, object]) -> None:
         wire.send(Tag.MEMBER, _encode([member.name, sniff(member.content)]))
         wire.send(Tag.CONTENT, member.content)
 
-    sys.meta_path.insert(0, _Importer)
     while True:
         module, _, body = wire.receive()[1].partition(b"\n")
         request = Request.model_validate_json(body)

@@ -131,7 +131,7 @@ class Slot:
             with sample.source.open() as descriptor:
                 with theirs:
                     pid = self.ask(Tag.FORK, order, [theirs.fileno(), descriptor])
-                child = Child(self, pid, Wire(ours))
+                child = Child(self, pid, Wire(ours, reads_ahead=True))
                 child.wire.deadline = time.monotonic() + START_WITHIN
                 tag, payload = child.wire.receive()  # it has not yet looked at the sample
             if tag is Tag.ERROR:

@@ -8,6 +8,8 @@ from enum import Enum
 
 _HEADER = struct.Struct("<cQ")
 _CHUNK = 1 << 18
+_AHEAD = 1 << 14
+_ROOM_FOR_DESCRIPTORS = socket.CMSG_LEN(2 * 4)
 
 ORDER = struct.Struct("<3Q")  # for a child: its sample's offset and size, and its memory
 
@@ -41,9 +43,12 @@ class ProtocolError(Exception):
 
 
 class Wire:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, reads_ahead: bool = False) -> None:
+        """Reading ahead spares calls, but would lose the descriptors that come with a frame."""
         self.socket = connection
         self.deadline: float | None = None
+        self._least = _AHEAD if reads_ahead else 0
+        self._held = b""
 
     def send(self, tag: Tag, payload: bytes = b"", descriptors: Sequence[int] = ()) -> None:
         header = _HEADER.pack(tag, len(payload))
@@ -63,26 +68,33 @@ class Wire:
     def header(self) -> tuple[Tag, int]:
         return _parse(self.read(_HEADER.size))
 
-    def header_with_descriptors(self) -> tuple[Tag, int, list[int]]:
-        start, descriptors, _, _ = socket.recv_fds(self.socket, _HEADER.size, 2)
-        return *_parse(start + self.read(_HEADER.size - len(start))), descriptors
-
     def receive(self) -> tuple[Tag, bytes]:
         """One whole frame, from an end that is trusted with its size."""
         tag, size = self.header()
         return tag, self.read(size)
 
+    def receive_with_descriptors(self) -> tuple[Tag, bytes, list[int]]:
+        """`socket.recv_fds` runs more Python, and a zygote pays for each page that it touches."""
+        start, extras, _, _ = self.socket.recvmsg(_HEADER.size, _ROOM_FOR_DESCRIPTORS)
+        tag, size = _parse(start + self.read(_HEADER.size - len(start)))
+        return tag, self.read(size), memoryview(extras[0][2]).cast("i").tolist() if extras else []
+
     def read(self, size: int) -> bytes:
-        return b"".join(self.chunks(size))
+        first = self._some(size) if size else b""
+        return first if len(first) == size else b"".join([first, *self.chunks(size - len(first))])
 
     def chunks(self, size: int) -> Iterator[bytes]:
         while size:
-            self._arm()
-            chunk = self.socket.recv(min(size, _CHUNK))
-            if not chunk:
-                raise EOFError
-            size -= len(chunk)
+            size -= len(chunk := self._some(size))
             yield chunk
+
+    def _some(self, most: int) -> bytes:
+        if not (held := self._held):
+            self._arm()
+            if not (held := self.socket.recv(min(max(most, self._least), _CHUNK))):
+                raise EOFError
+        self._held = held[most:]
+        return held[:most]
 
     def _arm(self) -> None:
         if self.deadline is not None:
