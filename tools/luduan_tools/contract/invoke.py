@@ -1,6 +1,6 @@
 """Calls a tool and folds what it yields into a result. The sandbox's child does only this."""
 
-import json
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from luduan_tools.contract.actions import Coverage, Execution, MemberRecord, Part, Request, Result
 from luduan_tools.contract.findings import (
@@ -32,7 +33,7 @@ def invoke(
 ) -> Result:
     """Run the tool in `module`. Members that have content leave through `emit` as they are read."""
     try:
-        tool = _bind(import_module(module), request, asset)
+        tool = _bind(sys.modules.get(module) or import_module(module), request, asset)
     except ValidationError as error:
         return Result.unfinished(Execution.REFUSED, explain(error))
     except ImportError as error:
@@ -61,8 +62,8 @@ def _bind(module: ModuleType, request: Request, asset: object) -> Tool:
     given = request.action.params
     if request.passwords and "passwords" in module.Params.model_fields:
         given = given | {"passwords": [*request.passwords, *given.get("passwords", ())]}
-    params = module.Params.model_validate_json(json.dumps(given))
-    extra = (asset,) if hasattr(module, "prepare") else ()
+    params = module.Params.model_validate_json(to_json(given))
+    extra = (asset,) if "prepare" in vars(module) else ()
     return lambda data: module.run(data, params, *extra)
 
 

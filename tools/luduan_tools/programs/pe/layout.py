@@ -1,6 +1,7 @@
 """The headers of a PE file: where its sections, tables and overlay are."""
 
 import struct
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -40,6 +41,13 @@ _PARSERS = {
     Directory.TLS: "parse_directory_tls",
     Directory.DELAY_IMPORTS: "parse_delay_import_directory",
 }
+
+
+def by_pefile(read: Callable[..., Any], *arguments: int) -> Any:
+    try:
+        return read(*arguments)
+    except (pefile.PEFormatError, struct.error, AttributeError, TypeError) as error:
+        raise Damaged(f"pefile cannot read it: {error}") from None
 
 
 def is_pe(data: bytes) -> bool:
@@ -93,10 +101,7 @@ class Pe(Mapped):
             return None
         if which not in self._tables:
             self.read(address, 1)
-            try:
-                self._tables[which] = getattr(self.parsed, _PARSERS[which])(address, size)
-            except (pefile.PEFormatError, struct.error, AttributeError, TypeError) as error:
-                raise Damaged(f"pefile cannot read it: {error}") from None
+            self._tables[which] = by_pefile(getattr(self.parsed, _PARSERS[which]), address, size)
         return self._tables[which]
 
     @property

@@ -15,7 +15,7 @@ _DEBUG_ROW = 28
 @per_sample
 def _rich(data: bytes) -> dict[str, Any] | None:
     try:
-        rich = parse(data).parsed.parse_rich_header()
+        rich = parse(data).parsed.read_rich_header()
     except IndexError:
         raise Damaged("it is cut off") from None
     return dict(rich) if rich else None

@@ -27,6 +27,7 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
         self.few_imports = False  # its cap on imports counts both tables, and bears on the imphash
         self._next_is_addresses = self._names_read = False
         self._window = (0, 0, 0, 0)  # a section's first and last address, shift to offsets, and end
+        self._versions: list[Any] = []
         super().__init__(data=data, fast_load=True)
 
     def parse_imports(self, *arguments: Any, **options: Any) -> Any:
@@ -40,6 +41,21 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
         table = super().get_import_table(*arguments)
         self._next_is_addresses, self._names_read = True, bool(table)
         return table
+
+    # pefile reads these two in passing. A hunt needs neither, so each waits until it is asked for.
+
+    def parse_rich_header(self) -> None:
+        pass
+
+    def read_rich_header(self) -> Any:
+        return super().parse_rich_header()
+
+    def parse_version_information(self, resource: Any) -> None:
+        self._versions.append(resource)
+
+    def read_versions(self) -> None:
+        while self._versions:
+            super().parse_version_information(self._versions.pop(0))
 
     def get_rva_from_offset(self, offset: int) -> None:
         """It walks every section for each import, to note where the import could be rewritten."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from luduan_tools.contract.findings import Skipped
 from luduan_tools.contract.sharing import per_sample
 from luduan_tools.programs.mapped import Damaged, Span, guarded, text
-from luduan_tools.programs.pe.layout import Directory, Pe, parse
+from luduan_tools.programs.pe.layout import Directory, Pe, by_pefile, parse
 from luduan_tools.programs.pe.reader import pefile
 
 TYPES = {number: name.removeprefix("RT_") for name, number in pefile.resource_type}
@@ -76,6 +76,7 @@ def version_info(data: bytes) -> dict[str, str] | None:
     """The strings of the first VS_VERSIONINFO. Its numeric versions stand in for missing ones."""
     found, faults = resources(data)
     parsed = parse(data).parsed
+    by_pefile(parsed.read_versions)
     if not hasattr(parsed, "VS_FIXEDFILEINFO"):
         if faults or any(entry.type == "VERSION" for entry in found):
             raise Damaged("the resources are damaged")
