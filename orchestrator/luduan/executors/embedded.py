@@ -4,7 +4,6 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
 from enum import IntEnum
 from functools import partial
 from itertools import count
@@ -53,27 +52,32 @@ class EmbeddedExecutor:
     async def run(
         self, requests: Sequence[Request], blobs: Mapping[str, Blob], spool: Spool, caller: Caller
     ) -> list[Reply]:
-        done: Future[list[Reply]] = Future()
+        loop = asyncio.get_running_loop()
+        done: asyncio.Future[list[Reply] | Exception] = loop.create_future()
         leash = Leash()
         queued = begun = time.monotonic()
 
         def wave() -> None:
             nonlocal begun
             begun = time.monotonic()
-            if done.set_running_or_notify_cancel():
-                try:
-                    done.set_result(self._sandbox.run(requests, blobs, spool, leash))
-                except Exception as error:
-                    done.set_exception(error)
+            outcome: list[Reply] | Exception
+            try:
+                outcome = self._sandbox.run(requests, blobs, spool, leash)
+            except Exception as error:
+                outcome = error
+            if not leash.pulled:
+                loop.call_soon_threadsafe(lambda: done.cancelled() or done.set_result(outcome))
 
         sample = requests[0].action.sample
         self._put(_Rank.FOLLOW_UP if sample in self._begun else _Rank.NEW_SAMPLE, wave)
         self._begun.add(sample)
         try:
-            replies = await asyncio.wrap_future(done)
+            replies = await done
         except asyncio.CancelledError:
             leash.pull()  # or its slot stays taken until the tool ends
             raise
+        if isinstance(replies, Exception):
+            raise replies
         caller.waited(begun - queued)
         return replies
 

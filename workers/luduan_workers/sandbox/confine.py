@@ -6,11 +6,12 @@ import os
 import resource
 import signal
 import struct
+from contextlib import suppress
 
 import landlock
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
-_SECCOMP_MODE_FILTER = 2
+_ZERO, _ONE, _SECCOMP_MODE_FILTER, _SIGKILL = map(ctypes.c_ulong, (0, 1, 2, signal.SIGKILL))
 _SYS_CLOSE_RANGE = 436  # the same on x86-64 and ARM64
 
 # Memory, clocks, and the one descriptor that stays open. Any other call fails with EPERM.
@@ -22,8 +23,7 @@ _ALLOWED = (
 )
 
 _libc = ctypes.PyDLL(None, use_errno=True)
-_libc.prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
-_fork, _SIGKILL = _libc.fork, int(signal.SIGKILL)
+_fork = _libc.fork
 
 
 def fork() -> int:
@@ -49,7 +49,7 @@ class Confinement:
         self._program = ctypes.create_string_buffer(program, len(program))
         header = struct.pack("HP", len(program) // 8, ctypes.addressof(self._program))  # sock_fprog
         self._header = ctypes.create_string_buffer(header, len(header))
-        self._filter = ctypes.addressof(self._header)
+        self._filter = ctypes.c_ulong(ctypes.addressof(self._header))
         self._ruleset = _landlock_ruleset()
         self._ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
         self._descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
@@ -60,8 +60,8 @@ class Confinement:
 
     def restrict(self) -> None:
         """Give up what a slot's zygote never needs. Its children inherit that at no cost."""
-        _prctl(_PR_SET_NO_NEW_PRIVS, 1)
-        _prctl(_PR_SET_DUMPABLE, 0)
+        _prctl(_PR_SET_NO_NEW_PRIVS, _ONE)
+        _prctl(_PR_SET_DUMPABLE, _ZERO)
         if self._ruleset:
             ctypes.set_errno(0)  # the binding takes a stale errno for a failure
             self._ruleset.apply()
@@ -83,6 +83,8 @@ def _compile_filter() -> bytes:
     import pyseccomp  # fails without libseccomp, which --no-sandbox does not need
 
     rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
+    with suppress(OSError):  # libseccomp 2.5 lays out a tree, which each child loads sooner
+        rules.set_attr(pyseccomp.Attr.CTL_OPTIMIZE, 2)
     for name in _ALLOWED:
         rules.add_rule(pyseccomp.ALLOW, name)
     readable, writable = os.pipe()  # conda's Python has no memfd_create
@@ -100,6 +102,6 @@ def _landlock_ruleset() -> landlock.Ruleset | None:
         return None
 
 
-def _prctl(option: int, first: int, second: int = 0) -> None:
-    if _libc.prctl(option, first, second, 0, 0):
+def _prctl(option: int, first: ctypes.c_ulong, second: ctypes.c_ulong = _ZERO) -> None:
+    if _libc.prctl(option, first, second, _ZERO, _ZERO):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

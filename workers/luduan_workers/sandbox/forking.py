@@ -30,21 +30,23 @@ def serve(
     childs_wire = Wire(wire.socket, reads_ahead=True)
     if warm:
         heap.reserve()
+    children: dict[int, int] = {}  # process ids, by the supervisor's numbers
     while True:
         tag, payload, descriptors = wire.receive_with_descriptors()
         if tag is not _FORK:
-            os.kill(pid := int(payload), _KILL)
+            os.kill(pid := children.pop(int(payload)), _KILL)
             status = os.waitpid(pid, 0)[1]
             if tag is _AUTOPSY:
                 wire.send(_OK, b"%d" % os.waitstatus_to_exitcode(status))
-        elif pid := fork():
-            wire.send(_OK, b"%d" % pid)
+            continue
+        number, offset, size, memory = ORDER.unpack(payload)
+        if pid := fork():
+            children[number] = pid
             for descriptor in descriptors:
                 os.close(descriptor)
         else:
             die_with_parent()
             os.dup2(descriptors[0], connection)  # the child's socket takes the place of ours
-            offset, size, memory = ORDER.unpack(payload)
             try:
                 data = child.load(descriptors[1], offset, size)
                 if confinement:

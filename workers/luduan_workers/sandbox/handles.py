@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 
 from luduan_workers.blobs import Blob, UnavailableError
 from luduan_workers.sandbox.launch import Launched
@@ -119,19 +120,20 @@ class Slot:
         self.cold_forks = cold_forks  # left before a warm slot should take its place
         self._wire = Wire(connection)
         self._lock = threading.Lock()
+        self._numbers = count()
         weakref.finalize(self, connection.close)
 
     def fork(self, sample: Blob) -> "Child":
         ours, theirs = socket.socketpair()
         memory = BASE_MEMORY + MEMORY_PER_BYTE * sample.size
-        order = ORDER.pack(sample.offset, sample.size, memory)
+        order = ORDER.pack(number := next(self._numbers), sample.offset, sample.size, memory)
         child = None
         self.cold_forks -= 1
         try:
             with sample.source.open() as descriptor:
                 with theirs:
-                    pid = self.ask(Tag.FORK, order, [theirs.fileno(), descriptor])
-                child = Child(self, pid, Wire(ours, reads_ahead=True))
+                    self.tell(Tag.FORK, order, [theirs.fileno(), descriptor])
+                child = Child(self, number, Wire(ours, reads_ahead=True))
                 child.wire.deadline = time.monotonic() + START_WITHIN
                 tag, payload = child.wire.receive()  # it has not yet looked at the sample
             if tag is Tag.ERROR:
@@ -146,14 +148,14 @@ class Slot:
             raise
         return child
 
-    def ask(self, tag: Tag, payload: bytes, descriptors: Sequence[int] = ()) -> int:
-        with self._lock:
-            self._wire.send(tag, payload, descriptors)
-            return int(self._wire.receive()[1])
-
-    def tell(self, tag: Tag, payload: bytes) -> None:
+    def ask(self, tag: Tag, payload: bytes) -> int:
         with self._lock:
             self._wire.send(tag, payload)
+            return int(self._wire.receive()[1])
+
+    def tell(self, tag: Tag, payload: bytes, descriptors: Sequence[int] = ()) -> None:
+        with self._lock:
+            self._wire.send(tag, payload, descriptors)
 
     def hang_up(self) -> None:
         with suppress(OSError):
@@ -163,7 +165,7 @@ class Slot:
 @dataclass(slots=True)
 class Child:
     slot: Slot
-    pid: int
+    number: int
     wire: Wire
 
     def order(self, orders: Sequence[bytes], timeout: float) -> None:
@@ -175,15 +177,15 @@ class Child:
             raise ConnectionError from None
 
     def end(self) -> None:
-        if self.wire.socket.fileno() >= 0:  # or it was ended, and its id may be another's by now
+        if self.wire.socket.fileno() >= 0:  # or it was ended already
             self.wire.socket.close()
             with suppress(OSError):  # a dead zygote took its children with it
-                self.slot.tell(Tag.END, b"%d" % self.pid)
+                self.slot.tell(Tag.END, b"%d" % self.number)
 
     def autopsy(self) -> int | None:
         """End the child and give its exit code, if its zygote is there to tell."""
         self.wire.socket.close()
         try:
-            return self.slot.ask(Tag.AUTOPSY, b"%d" % self.pid)
+            return self.slot.ask(Tag.AUTOPSY, b"%d" % self.number)
         except (OSError, EOFError):
             return None

@@ -11,7 +11,7 @@ _CHUNK = 1 << 18
 _AHEAD = 1 << 14
 _ROOM_FOR_DESCRIPTORS = socket.CMSG_LEN(2 * 4)
 
-ORDER = struct.Struct("<3Q")  # for a child: its sample's offset and size, and its memory
+ORDER = struct.Struct("<4Q")  # a child's number, its sample's offset and size, and its memory
 
 
 class Tag(bytes, Enum):
@@ -21,8 +21,8 @@ class Tag(bytes, Enum):
     FORGET = b"g"  # an asset's digest
     WARM = b"w"  # get ready for many children; no reply
     SPLIT = b"s"  # with the socket of a new zygote
-    FORK = b"f"  # an ORDER, with the child's socket and the sample
-    END = b"e"  # a child's process id; no reply
+    FORK = b"f"  # an ORDER, with the child's socket and the sample; only the child replies
+    END = b"e"  # a child's number; no reply
     AUTOPSY = b"a"  # the same, answered with its exit code
     # supervisor to child
     RUN = b"r"  # a module's name, a newline, a request
