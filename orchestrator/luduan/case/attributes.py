@@ -65,6 +65,16 @@ def known_in_part(finding: Finding, name: str) -> Finding:
     return finding.model_copy(update={"basis": Basis.USED, "chain": chain})
 
 
+def helped_to_make(key: Finding, made: Finding) -> bool:
+    """Whether the chain of either names the other. A cipher API is named by its algorithm alone."""
+    steps, algorithm = "\n".join(made.chain), re.escape(str(key.about.get("algorithm")))
+    by_api = "api" in key.about and re.search(f"(?i)crypted with .*{algorithm}", steps)
+    named = re.search(rf"\b{key.kind} {re.escape(key.value)}[,)]", steps)
+    gave = re.fullmatch(r"gave .(.+?)['\"]?, which reached (.*)", "".join(key.chain[-1:]))
+    part = gave and gave[1] in repr(made.value) and gave[2] == made.about.get("api")
+    return bool(by_api or named or part)
+
+
 def _each(fact: Any) -> list[Any]:
     return fact if isinstance(fact, list) else [] if fact is None else [fact]
 

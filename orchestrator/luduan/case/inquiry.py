@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from luduan.case.attributes import attribute
 from luduan.case.brief import Find
 from luduan.case.queries import identity_of
 from luduan.case.records import Conflict, Evidence, Lead
@@ -138,9 +137,8 @@ class Inquiry:
 
     def _sift(self, want: Want, action: Action, result: Result) -> Iterator[Taken]:
         if not want.samples or action.sample in want.samples:
-            needed = {value for _, value in self.needed}
             for value, finding in want.sift(action, result):
-                if not want.needed or attribute(finding, want.needed_as) in needed:
+                if want.is_tied(finding, action.sample, self.needed.values()):
                     yield value, finding
 
     def _accept(

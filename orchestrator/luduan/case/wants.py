@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from pydantic import Field
 
-from luduan.case.attributes import attribute, known_in_part, of_kinds
+from luduan.case.attributes import attribute, helped_to_make, known_in_part, of_kinds
 from luduan.case.forms import Nature, shaped
+from luduan.case.records import Evidence
 from luduan_tools.contract.actions import Action, Execution, Result
 from luduan_tools.contract.findings import Basis, Finding, Frozen, Location
 
@@ -36,7 +37,7 @@ class Want(Frozen):
     beside: bool = False  # they count even so, unless they only repeat a part of a better one
     sole: bool = False  # it cannot tell which of several values was meant
     needed: bool = False  # the finding must have a value that the requirement needed
-    needed_as: str = "value"  # the attribute that must have it
+    needed_as: str = "value"  # the attribute that must have it; or "sample", or "chain"
 
     def sift(self, action: Action, result: Result) -> Iterator[Taken]:
         """Each finding or fact that fits, of any basis, with the value taken from it."""
@@ -51,6 +52,17 @@ class Want(Frozen):
                 yield value, finding
             elif text := shaped(value, self.forms, self.nature, finding):
                 yield text, finding
+
+    def is_tied(self, finding: Finding, sample: str, needed: Collection[Evidence]) -> bool:
+        """Whether a finding stands to a needed value as this want requires."""
+        if not self.needed:
+            return True
+        own = [evidence for evidence in needed if evidence.sample == sample]
+        if self.needed_as == "chain":
+            return any(helped_to_make(finding, evidence) for evidence in own)
+        if self.needed_as == "sample":
+            return bool(own)
+        return attribute(finding, self.needed_as) in {evidence.supports for evidence in needed}
 
     def _taken(self, finding: Finding) -> str | None:
         unknown = finding.basis is Basis.UNKNOWN

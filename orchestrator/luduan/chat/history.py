@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from luduan.case.events import Finished, Step, Stop
 from luduan.case.records import Source
 from luduan.chat.conversation import Asked, Conversation, Said, Sitting, Turn, Typed, Worked
+from luduan.jobs.answer import answers_of
 from luduan.planners.model.client import Message
 from luduan.planners.model.guards import pretence_in
 from luduan.planners.model.prompts import as_data, note
@@ -43,10 +44,9 @@ class _Journal:
                 match instruction:
                     case Step(action, result) if result.execution is Execution.COMPLETED:
                         self.ran.setdefault(case.name, set()).add(action.tool)
-                    case Stop(_, claims):
-                        affirmed = (i.requirement.affirm for i in case.ledger.inquiries if i.met)
-                        values = {*(claim.value for claim in claims), *filter(None, affirmed)}
-                        self.claims[case.name] = values
+                    case Stop():
+                        inquiries = case.ledger.inquiries
+                        self.claims[case.name] = {a for i in inquiries for a in answers_of(i)}
         return self
 
     def shows(self, turn: Worked) -> bool:

@@ -55,7 +55,7 @@ class Chat:
         async with AsyncExitStack() as stack:
             assistant = None
             if self._endpoint:
-                opening = assisting(run, self._endpoint, inventory)
+                opening = assisting(run, self._endpoint, inventory.samples.values())
                 assistant = await stack.enter_async_context(opening)
             dialogue = Dialogue(run, inventory, assistant, conversation, history, screen)
             screen.say(f"Conversation {conversation.id}. /help lists the commands.", "dim")

@@ -24,9 +24,7 @@ def result_of(case: Case, paths: Mapping[str, str]) -> AskResult:
     assert case.report
     (inquiry,) = case.ledger.inquiries
     find, established = inquiry.requirement, inquiry.answers
-    answers = tuple(established)
-    if answers and find.affirm:  # only a flag that is stated to be off makes a no
-        answers = (_NO[find.affirm] if answers == ("false",) and not find.premise else find.affirm,)
+    answers = answers_of(inquiry)
     evidence = tuple(e.id for each in established.values() for e in each)
     shown = {*evidence, *(id_ for conflict in inquiry.conflicts for id_ in conflict.evidence)}
     shown |= {e.id for e in inquiry.needed.values()}
@@ -44,14 +42,23 @@ def result_of(case: Case, paths: Mapping[str, str]) -> AskResult:
         leads=tuple(inquiry.leads),
         conflicts=tuple(inquiry.conflicts),
         cited=tuple(e for e in case.ledger.evidence if e.id in shown),
-        ruled_out=tuple(_ruled_out(case, inquiry, paths)),
+        ruled_out=tuple(_ruled_out(case, paths)),
         caveats=(*find.unread, *caveats) if answers else (),
         next_steps=case.report.next_steps,
         paths={s: paths[s] for step in case.steps if (s := step.action.sample) in paths},
     )
 
 
-def _ruled_out(case: Case, inquiry: Inquiry, paths: Mapping[str, str]) -> Iterator[str]:
+def answers_of(inquiry: Inquiry) -> tuple[str, ...]:
+    """Only a flag that is stated to be off makes a no. Exhibits that differ in it give both."""
+    find, values = inquiry.requirement, inquiry.answers
+    if not find.affirm:
+        return tuple(values)
+    off = (value == "false" and not find.premise for value in values)
+    return tuple(dict.fromkeys(_NO[find.affirm] if each else find.affirm for each in off))
+
+
+def _ruled_out(case: Case, paths: Mapping[str, str]) -> Iterator[str]:
     for step in case.steps:
         seen = step.observation
         if seen.information_gain is Gain.SCOPE_REDUCTION and seen.result is Outcome.NO_MATCH:

@@ -143,7 +143,7 @@ class Ask:
             return await self._put(Inquest(run, inventory))
         from luduan.planners.model.assistant import assisting
 
-        async with assisting(run, self._endpoint, inventory) as model:
+        async with assisting(run, self._endpoint, inventory.samples.values()) as model:
             return await self._put(Inquest(run, inventory, model.interpret, model.follow))
 
     async def _put(self, inquest: Inquest) -> None:

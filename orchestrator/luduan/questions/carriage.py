@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from luduan.questions.lexicon import PROGRAM_HOLDERS, Token
+from luduan.questions.lexicon import PROGRAM_HOLDERS, Group, Token
 from luduan.questions.phrases import is_chinese, token_at
 
 MOVES = frozenset({"download", "upload", "transfer", "serve"})
@@ -33,6 +33,21 @@ def is_carried(tokens: Sequence[Token], captured: bool) -> bool:
         if inverted or after[0].text in ("is", "was", "were"):
             return True
     return before[0].concept in ("the", "that") and _moves(before[1])
+
+
+def is_the_payload(tokens: Sequence[Token], nested: bool) -> bool:
+    """Whether "payload" means an exhibit. `nested` says that one came out of another."""
+    at = next((at for at, token in enumerate(tokens) if token.concept == "payload"), None)
+    if at is None or any(_moves(t) or t.concept in PROGRAM_HOLDERS for t in tokens):
+        return False
+    before, after = token_at(tokens, at - 1), token_at(tokens, at + 1)
+    acts = after.group is Group.ACT or after.concept in ("verbs", "possessive")
+    acts &= not after.text.endswith("ed")  # "where is the payload saved"
+    if nested:
+        fetched = any(t.concept in ("it", "write", "cipher") for t in tokens[:at])
+        located = "url" in (after.concept, token_at(tokens, at - 3).concept)
+        return acts or before.concept == "embed" or not (fetched or located)
+    return acts and tokens[at].text == "payload" and before.concept == "the"
 
 
 def _has_an_address(before: list[Token], after: list[Token], captured: bool) -> bool:

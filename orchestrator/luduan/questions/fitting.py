@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from luduan.questions.bearing import Place
 from luduan.questions.carriage import MOVES
 from luduan.questions.gist import Gist
-from luduan.questions.lexicon import GROUPS, PROGRAM_HOLDERS, Group
+from luduan.questions.lexicon import GROUPS, PROGRAM_HOLDERS, PURPOSES, Group
 from luduan.questions.subjects import SUBJECTS, Having, Subject, Wording
 from luduan.questions.targets import Aim
 
@@ -46,6 +47,9 @@ class Fit:
     most: bool = False
     position: int | None = None
     premise: str | None = None
+    assumed: list[str] = field(default_factory=list)  # words that the evidence must bear out
+    given: list[str] = field(default_factory=list)  # concepts for which another value is needed
+    doubt: str | None = None  # why its values can only be leads
     score: int = 0
     misfits: list[str] = field(default_factory=list)  # the words that it cannot account for
 
@@ -56,6 +60,11 @@ class Fit:
     def require(self, attributes: str, pattern: str, words: str) -> None:
         self.having[attributes] = pattern
         self.qualifiers.append(words)
+
+    def pass_over(self, word: str) -> None:
+        """A value is then given only if it has no rival."""
+        self.preferred = self.preferred or {}
+        self.qualifiers.append(f"passing over {word}")
 
     def require_literal(self, role: str, attributes: str, text: str) -> None:
         pattern = re.escape(text)
@@ -109,7 +118,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     aim = Aim(
         holder=holders[0] if holders else None,
         names=gist.exhibits,
-        inner="inner" in said or ("extract" in said and "archive" not in holders[:1]),
+        inner="inner" in said or (_was_extracted(gist) and "archive" not in holders[:1]),
         outer="outer" in said,
         payload=("payload" in said and not holders) or ("embed" in said and subject.stated),
     )
@@ -119,6 +128,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     used |= {concept for other in subject.asked for concept in other.focused}
     used |= set(subject.around) - gist.focus.span
     used |= _narrow(fit, wording, gist) | _arrange(fit, wording, gist)
+    used |= {"payload"} if gist.staged else set()
     if gist.captured and "identify" not in subject.tools and not gist.carried:
         used |= MOVES  # "the downloaded app" is the only one
     for concept in said.keys() & _EXCUSED.keys() & used:
@@ -132,9 +142,10 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     present |= {f"named_{role}" for role, _ in gist.literals}
     present |= {"name"} if fit.name else set()
     present |= {"transfer"} if gist.carried else set()
-    fit.misfits += (
-        said[concept] or concept for concept in _unexplained(subject, wording, gist, used)
-    )
+    for concept in _unexplained(subject, wording, gist, used):
+        purpose = concept in PURPOSES and concept not in subject.excludes
+        (fit.assumed if purpose else fit.misfits).append(said[concept] or concept)
+    _weigh_premises(fit, wording, gist)
     fit.misfits += _sidelong(subject, gist)
     if gist.affirm:
         fit.misfits += _unproven(fit, wording, gist)
@@ -152,8 +163,14 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
     cues = own & set(subject.cues) - wording.concepts
     fit.score += 3 * len(wording.concepts & (own | gist.focus.span)) + 2 * len(cues)
     fit.score += 2 * len(wording.concepts & gist.hinted) - 2 * subject.last_resort
+    fit.score -= 2 * len(fit.assumed)
     fit.score += _exhibit_score(fit, wording, gist, bool(cues or fit.having or wording.anywhere))
     return fit
+
+
+def _was_extracted(gist: Gist) -> bool:
+    """ "Extract the URL" is an order, and says nothing of an archive."""
+    return "extract" in gist.said and [token.concept for token in gist.main[:1]] != ["extract"]
 
 
 def _in_traffic(gist: Gist, others: list[str]) -> Gist:
@@ -178,6 +195,7 @@ def _unexplained(subject: Subject, wording: Wording, gist: Gist, used: set[str])
     for concept in gist.said:
         group, focused = GROUPS.get(concept), concept in gist.focus.span
         binding = focused if concept in _BINDING_IN_FOCUS else group in _BINDING
+        binding |= concept in PURPOSES and not subject.stated
         excluded = concept in subject.excludes and (focused or group is not Group.NOUN)
         if (binding and concept not in used) or (excluded and concept not in wording.concepts):
             yield concept
@@ -209,19 +227,41 @@ def _unproven(fit: Fit, wording: Wording, gist: Gist) -> Iterator[str]:
         yield ""
     proven = {*wording.concepts, *subject.narrows, *gist.holders, *subject.called, *_HAVING}
     yield from (words for concept, words in gist.said.items() if concept not in proven)
-    yield from (*gist.unknown, *gist.verbs)
+    yield from (stray.text for stray in gist.strays)
+
+
+def _weigh_premises(fit: Fit, wording: Wording, gist: Gist) -> None:
+    """What a question takes for granted: "the file that it encrypts", "the infected host"."""
+    subject, deed = fit.subject, gist.deed
+    known = {*subject.verbs, *subject.narrows, *subject.prefers, *subject.given, *wording.concepts}
+    if subject.verbs and not subject.lenient and deed in gist.said and deed not in known:
+        fit.assumed.append(gist.said[deed])
+    if gist.party and not subject.stated and gist.party.concept not in subject.parties:
+        fit.assumed.append(gist.party.text)
+    for token in gist.verdicts if "capture" in subject.tools and not gist.literals else ():
+        if token.concept == "client" and fit.having:
+            fit.pass_over(token.text)  # "the victim that sent the POST" is known by its deed
+        else:
+            fit.assumed.append(token.text)
+    for concept in wording.concepts & subject.doubts.keys():
+        plainer = (other.concepts for other in subject.asked if concept not in other.concepts)
+        if not any(concepts <= gist.said.keys() for concepts in plainer):
+            fit.doubt = subject.doubts[concept]
 
 
 def _weigh_unknown(fit: Fit, gist: Gist) -> None:
-    """A program's value may be given past an unknown circumstance, if the value has no rival."""
+    """A program may have its own name for a value, so there an unknown word can be borne out."""
     subject = fit.subject
-    idle = gist.loose if subject.lenient else [] if subject.stated else gist.passing
-    fit.misfits += (word for word in gist.unknown if word not in idle)
-    if subject.particular:
-        fit.misfits += gist.verbs  # "the hash of the file that it spawns"
-    elif not subject.stated and (passed := [*idle, *gist.verbs]):
-        fit.preferred = fit.preferred or {}
-        fit.qualifiers.append(f"passing over {', '.join(passed)}")
+    for word, place, incidental in gist.strays:
+        far = place in (Place.LOOSE, Place.VERB)
+        if place is Place.HEAD or (subject.particular and place is Place.VERB):
+            fit.misfits.append(word)  # "the hash of the file that it spawns"
+        elif subject.stated:
+            fit.misfits += [word] * (place is not Place.VERB and not (far and subject.lenient))
+        elif far and (incidental or subject.lenient):
+            fit.pass_over(word)
+        else:
+            fit.assumed.append(word)
 
 
 def _exhibit_score(fit: Fit, wording: Wording, gist: Gist, cued: bool) -> int:
@@ -258,7 +298,18 @@ def _narrow(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
             continue
         if concept in PROGRAM_HOLDERS and "file" in gist.said and not gist.carried:
             continue  # "which file did the program download": it is the doer
-        if having := subject.narrows.get(concept):
+        if concept == "payload" and gist.staged:
+            continue
+        # What is done to the value, or is part of its name, is no mere preference.
+        central = concept in gist.focus.span or (
+            concept == gist.deed and concept not in subject.verbs
+        )
+        binding = subject.prefers if central and GROUPS.get(concept) is not Group.MARK else {}
+        if concept in subject.given and (GROUPS[concept] is not Group.ACT or concept == gist.deed):
+            used.add(concept)
+            fit.given.append(concept)
+            fit.qualifiers.append(words)
+        elif having := subject.narrows.get(concept) or binding.get(concept):
             used.add(concept)
             clash = any(fit.having.get(name, p) != p for name, p in having.items())
             if not clash:

@@ -1,4 +1,4 @@
-"""What a clause asks for, and the unknown words that could change that."""
+"""What a clause asks for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +8,7 @@ from luduan.questions.lexicon import Group, Token
 from luduan.questions.phrases import (
     OPENERS,
     asked_phrase,
-    is_an_order,
     is_chinese,
-    is_nominal,
     phrase_after,
     things_in,
     token_at,
@@ -19,11 +17,23 @@ from luduan.questions.phrases import (
 _SENDING = frozenset({"send", "create", "lookup", "download", "upload", "visit", "login"})
 _SENDING |= {"contact", "post", "request"}
 _SERVERS = frozenset({"host", "domain", "ip", "server", "endpoint", "c2", "address"})
+_BOTH_ENDS = ("client", "and", "destination")
 _JOINING = frozenset({"and", "or", "和", "与", "及", "或", "以及"})
-_BEFORE_A_VERB = frozenset({"it", "they", "to", "be", "is", "was", "that", "which"})
 _DROPPED = frozenset({"dropped", "written", "created", "释放", "落地", "生成"})
 _HOLDING = frozenset(
-    {"say", "read", "show", "display", "hold", "contain", "carry", "equal", "decode", "look"}
+    {
+        "say",
+        "read",
+        "show",
+        "display",
+        "hold",
+        "contain",
+        "carry",
+        "equal",
+        "decode",
+        "look",
+        "come",
+    }
 )
 
 
@@ -64,6 +74,9 @@ def focus_of(tokens: Sequence[Token]) -> Focus:
     asking = [t.concept for t in tokens if t.concept in OPENERS or t.group is Group.THING]
     asking = asking if is_chinese(tokens) else asking[:1]
     implied = [concept for concept in asking if concept in ("where", "how")]
+    talks_to = [token.concept for token in tokens[-2:]] == ["contact", "to"]
+    if (talks_to or implied == ["where"]) and all(t.group is Group.HOLDER for t in phrase):
+        head, phrase, implied = None, [], ["where"]  # "what is the program talking to"
     span = {t.concept for t in phrase if t.group not in (Group.GRAMMAR, Group.PLAIN)} | {*implied}
     if head == "file":
         span |= {"name"} if things[-1].text.endswith(("name", "名")) else set()
@@ -78,6 +91,11 @@ def focus_of(tokens: Sequence[Token]) -> Focus:
     focus = Focus(head, frozenset(span), tuple(phrase), tuple(implied), None, meant)
     focus = replace(focus, aspect=_aspect(tokens, phrase), owner=_owner(tokens, phrase, end))
     partner = _partner(tokens, things[-1], end) if things else None
+    if any(
+        (a.concept, b.text, c.concept) == _BOTH_ENDS
+        for a, b, c in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    ):
+        partner = "destination"
     if partner in _SERVERS and head in _SERVERS:
         return focus.on("host")
     if partner and {head, partner} - _SERVERS == {"port"}:
@@ -167,56 +185,3 @@ def _is_actor(tokens: Sequence[Token], phrase: Sequence[Token], end: int) -> boo
         return bool(sending) and "to" not in concepts
     pairs = zip(tokens[end:], concepts[end + 1 :], strict=False)
     return any(t.text in ("that", "which", "who") and act in _SENDING for t, act in pairs)
-
-
-@dataclass(frozen=True, slots=True)
-class Strays:
-    """The unknown words of a clause."""
-
-    near: list[str]  # in the phrase that is asked for, or its owner
-    narrowing: list[str]  # they say which: "for telemetry", "the Redis server"
-    passing: list[str]  # they tell of circumstances
-    verbs: list[str]
-
-
-def stray_words(clause: Sequence[Token], focus: Focus) -> Strays:
-    strays = Strays([], [], [], [])
-    for index, token in enumerate(clause):
-        idle = token.text.endswith("ly") or (index == 0 and is_an_order(clause))
-        if token.group is Group.UNKNOWN and not idle:
-            place = _chinese_place if is_chinese(clause) else _english_place
-            getattr(strays, place(clause, index, focus)).append(token.text)
-    return strays
-
-
-def _english_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
-    token, before, after = clause[at], token_at(clause, at - 1), token_at(clause, at + 1)
-    modifies = after.group in (Group.THING, Group.NOUN, Group.HOLDER)
-    start = at
-    while start and (is_nominal(clause[start - 1]) or clause[start - 1].concept == "the"):
-        start -= 1
-    opener = token_at(clause, start - 1)
-    if token in focus.tokens:  # its last word may be the verb: "which header accompanies it"
-        ends_it = token == focus.tokens[-1] and token != focus.tokens[0] and after.text
-        return "verbs" if ends_it and opener.concept == "what" and token.text[-1] == "s" else "near"
-    predicate = before.text in ("is", "are", "was", "were") and after.text in ("", "in", "on")
-    if predicate or opener.text == "of":
-        return "near"  # "which port is closed", "the path of the uninstaller"
-    if token.text.endswith(("ed", "ing")) and not modifies and before.text != "for":
-        return "verbs"
-    if before.group is Group.HOLDER or (before.text in _BEFORE_A_VERB and not modifies):
-        return "verbs"
-    governed = opener.text in ("for", "in", "as", "from", "under")
-    return "narrowing" if governed or after.group is Group.THING else "passing"
-
-
-def _chinese_place(clause: Sequence[Token], at: int, focus: Focus) -> str:
-    token, before, after = clause[at], token_at(clause, at - 1), token_at(clause, at + 1)
-    owns = after.concept == "of" and token_at(clause, at + 2) in focus.tokens
-    if token in focus.tokens:
-        return "near" if len(token.text) > 1 or is_nominal(after) else "verbs"
-    if token.text.isascii() or after.group is Group.THING or before.text == "用于":
-        return "narrowing"
-    if owns and not (len(token.text) == 1 and before.group is Group.ACT):
-        return "narrowing"
-    return "passing" if len(token.text) > 1 else "verbs"

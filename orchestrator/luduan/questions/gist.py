@@ -5,12 +5,20 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from luduan.questions.carriage import is_carried
+from luduan.questions.bearing import Stray, deed_of, party_of, strays_of, verdicts_in
+from luduan.questions.carriage import is_carried, is_the_payload
 from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
-from luduan.questions.focus import Focus, focus_of, stray_words
+from luduan.questions.focus import Focus, focus_of
 from luduan.questions.lexicon import GROUPS, Group, Token
-from luduan.questions.phrases import NAMING, is_an_order, is_chinese, is_nominal, things_in
-from luduan.questions.targets import CAPTURES, Exhibit, all_captured
+from luduan.questions.phrases import (
+    NAMING,
+    is_an_order,
+    is_chinese,
+    is_nominal,
+    things_in,
+    token_at,
+)
+from luduan.questions.targets import CAPTURES, Exhibit, all_captured, any_embedded
 
 _ASKING = frozenset({"what", "where", "how", "count", "who", "whether", "why"})
 _ASKING_WORDS = re.compile(r"when$|how |何时|什么|多少|多[大久长]|几")
@@ -30,9 +38,11 @@ _LABELS = {
     "name": "field header headers cookie setting username user_agent section function permission "
     "meta_data library string_resource",
 }
-_VAGUE = (None, "who", "field", "certificate", "registry", "sync_object", "resource")
+_VAGUE = (None, "who", "browser", "field", "certificate", "registry", "sync_object", "resource")
+_LEAVING = frozenset({"skip", "ignore", "exclude", "omit", "leave out"})
 _ORDERING = frozenset({"before", "after", "until", "前", "后", "之前", "之后"})
 _EVENTS = frozenset({"login", "post", "request", "download", "upload", "visit", "lookup", "send"})
+_SEVERAL = "there is more than one question here; ask each on its own"
 _ROLES = {"headers": "header", "dll": "library"}
 
 
@@ -50,10 +60,10 @@ class Gist:
     holders: list[str] = field(default_factory=list)
     exhibits: list[str] = field(default_factory=list)
     captures: frozenset[str] = frozenset()  # the names of those that are captures, in lower case
-    unknown: list[str] = field(default_factory=list)  # words that may change what is asked for
-    loose: list[str] = field(default_factory=list)  # those of them that stand far from it
-    passing: list[str] = field(default_factory=list)  # those that only tell of circumstances
-    verbs: list[str] = field(default_factory=list)  # unknown, and not among `unknown`
+    strays: list[Stray] = field(default_factory=list)
+    deed: str | None = None  # the act that is done to what is asked for
+    party: Token | None = None  # who acts, if it is not the program
+    verdicts: list[Token] = field(default_factory=list)  # "the malicious domain"
     restated: Focus | None = None  # what an aside says is wanted: "Give the mutex name."
     example: str = ""
     sizes: tuple[int, ...] = ()
@@ -65,6 +75,7 @@ class Gist:
     points_back: bool = False  # it is about a thing that the sentences before brought up
     captured: bool = False  # every program among the exhibits came out of a capture
     carried: bool = False  # the program that it names was transferred, and is not the doer
+    staged: bool = False  # its "payload" is one of the exhibits, and not what they fetch or drop
     fault: str | None = None
 
     def face(self, exhibits: Sequence[Exhibit]) -> None:
@@ -72,6 +83,7 @@ class Gist:
         self.captures = frozenset(e.name.lower() for e in exhibits if e.type in CAPTURES)
         self.captured = all_captured(exhibits)
         self.carried = is_carried(self.main, self.captured)
+        self.staged = is_the_payload(self.main, self.captured or any_embedded(exhibits))
 
 
 def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
@@ -126,7 +138,11 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     gist.holders = gist.holders or [t.concept for t in aside if t.group is Group.HOLDER]
     for clause in clauses:
         if clause is main or clause[0].concept in ("in", "of"):
-            _note_strays(gist, clause, question)
+            gist.strays += strays_of(clause, gist.focus)
+    gist.deed, gist.verdicts = deed_of(main, gist.focus), list(verdicts_in(main, gist.focus))
+    gist.party = party_of(main, gist.deed)
+    if _asks_twice(tokens) and gist.focus.head != "host_and_port":
+        gist.fault = _SEVERAL
     return gist
 
 
@@ -148,17 +164,16 @@ def _restate(gist: Gist, asides: list[Clause]) -> None:
                 gist.focus = replace(gist.focus, span=gist.focus.span | nouns)
 
 
-def _note_strays(gist: Gist, clause: Clause, question: str) -> None:
-    strays = stray_words(clause, gist.focus)
-    gist.unknown += (*strays.near, *strays.narrowing, *strays.passing)
-    gist.loose += (*strays.narrowing, *strays.passing)
-    gist.passing += (word for word in strays.passing if word in question)  # not a proper name
-    gist.verbs += strays.verbs
-
-
 def _asks(token: Token) -> bool:
     asking = token.concept in _ASKING or _ASKING_WORDS.match(token.text)
     return bool(asking) and token.group is not Group.LITERAL and token.concept != "and"
+
+
+def _asks_twice(tokens: Clause) -> bool:
+    joints = (
+        at for at, pair in enumerate(pairwise(tokens)) if pair[0].text == "and" and _asks(pair[1])
+    )
+    return any(things_in(tokens[:at]) and things_in(tokens[at:]) for at in joints)
 
 
 def _the_question(parts: Parts, gist: Gist) -> int:
@@ -167,7 +182,7 @@ def _the_question(parts: Parts, gist: Gist) -> int:
     marked = [i for i, sentence in enumerate(sentences) if sentence.asks]
     open_ = [i for i in marked if any(map(_asks, sentences[i].tokens))]
     if sum(any(t.group is Group.THING for t in sentences[i].tokens) for i in open_) > 1:
-        gist.fault = "there is more than one question here; ask each on its own"
+        gist.fault = _SEVERAL
     if marked:
         return (open_ or marked)[-1]
     for test in (_asks, lambda token: token.concept == "tell"):
@@ -213,6 +228,12 @@ def _kept(clause: Clause, gist: Gist, aside: bool = False) -> Clause:
             named = not aside and any(t.group is Group.LITERAL for t in rest)
             denies = token.text == "not" and any(t.group is Group.ACT for t in rest[:1])
             named |= denies and not aside
+            doer = token_at(clause, index - 1)  # "which files does it skip"
+            named |= (
+                not aside
+                and (doer.text == "it" or doer.group is Group.HOLDER)
+                and token.text in _LEAVING
+            )
             if not (named or any(_asks(t) or t.concept in _NOT_DROPPED for t in rest)):
                 gist.without |= {t.concept for t in rest}
                 return clause[:index]

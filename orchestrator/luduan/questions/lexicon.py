@@ -42,6 +42,9 @@ TABLES = load("things") | load("qualifiers") | load("common")
 SIMPLIFIED = {ord(pair[0]): pair[1] for pair in TABLES.pop("characters")["simplified"].split()}
 REWRITES: dict[str, str] = TABLES.pop("rewrites")
 NO_SLIPS = frozenset(TABLES.pop("spelling")["sound"].split())
+PREMISES = TABLES.pop("premises")
+PURPOSES = frozenset(PREMISES["concepts"].split())
+VERDICTS = frozenset(PREMISES["verdicts"].split())
 GROUPS = {concept: Group(group) for group, table in TABLES.items() for concept in table}
 PROGRAM_HOLDERS = frozenset(TABLES["holders"]) - {"capture", "archive", "exhibit"}
 
@@ -52,6 +55,8 @@ _PHRASES = {
     for phrase in phrases.split(",")
 }
 _OFTEN_MISSPELT = ("what", "where", "address", "name", "value", "request", "receive", "create")
+_LONG = 6  # letters; a shorter word has too many real neighbours
+_DOER = re.compile(r".*[eo]rs?")  # a router is no route
 _WORD = re.compile(r"c&c|&|[^\W_]+")
 _ENDINGS = (
     *(("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ed", "e"), ("ed", "")),
@@ -95,22 +100,26 @@ def chinese(text: str) -> list[Token]:
 
 @cache
 def _respelt(word: str) -> str:
-    """An unknown word that is one slip from just one thing or question word is that word.
+    """An unknown word that is one slip from just one word that matters is that word.
 
-    A slip drops, doubles or swaps inner letters. A changed letter too often makes another word.
+    A slip drops, doubles or swaps inner letters, or adds one to a long word. A changed letter too
+    often makes another word.
     """
     if not 4 <= len(word) <= 20 or not word.isalpha() or _concept([word]) or word in _vocabulary():
         return word
     cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
     slips = {a + b[1::-1] + b[2:] for a, b in cuts} | {a + b[1:] for a, b in cuts if a[-1] == b[0]}
     slips |= {a + letter + b for a, b in cuts for letter in ascii_lowercase}
-    meant = [
-        slip
-        for slip in slips
-        if (concept := _PHRASES.get(slip))
-        and (GROUPS[concept] in (Group.THING, Group.HOLDER) or concept in _OFTEN_MISSPELT)
-    ]
+    slips |= {a + b[1:] for a, b in cuts if len(word) >= _LONG and not _DOER.fullmatch(word)}
+    meant = [slip for slip in slips if _is_worth_guessing(slip)]
     return meant[0] if len(meant) == 1 else word
+
+
+def _is_worth_guessing(word: str) -> bool:
+    long = len(word) > _LONG
+    concept = _PHRASES.get(word) or _PHRASES.get(word.removesuffix("s") if long else "", "")
+    groups = (Group.THING, Group.HOLDER, *[Group.ACT] * long)
+    return GROUPS.get(concept) in groups or concept in _OFTEN_MISSPELT
 
 
 @cache
@@ -125,9 +134,9 @@ def _token(text: str, concept: str | None) -> Token:
 
 def _concept(words: Sequence[str]) -> str | None:
     first, *rest = words
-    spellings = [" ".join((stem, *rest)) for stem in _stems(first)]
+    spellings = [" ".join((stem, *rest)) for stem in stems(first)]
     if rest:
-        for stem in _stems(rest[-1]):
+        for stem in stems(rest[-1]):
             phrase = " ".join((*words[:-1], stem))
             noun = GROUPS.get(_PHRASES.get(phrase, "")) in (Group.THING, Group.HOLDER)
             if rest[-1].endswith("s") or not noun:  # "the packet captured" is no packet capture
@@ -137,7 +146,7 @@ def _concept(words: Sequence[str]) -> str | None:
     return None if conjugated and GROUPS.get(concept or "") is Group.HOLDER else concept
 
 
-def _stems(word: str) -> Iterator[str]:
+def stems(word: str) -> Iterator[str]:
     yield word
     for ending, instead in _ENDINGS:
         stem = word.removesuffix(ending)

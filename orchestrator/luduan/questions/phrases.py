@@ -64,13 +64,13 @@ def _runs(tokens: Sequence[Token], start: int) -> list[tuple[int, int]]:
     for index in range(start, len(tokens)):
         if index == 0 and is_an_order(tokens) and tokens[0].group is Group.UNKNOWN:
             continue
-        if is_nominal(tokens[index]) or _modifies(tokens, index):
+        if is_nominal(tokens[index]) or modifies(tokens, index):
             joined = runs and runs[-1][1] == index
             runs.append((runs.pop()[0] if joined else index, index + 1))
     return runs
 
 
-def _modifies(tokens: Sequence[Token], at: int) -> bool:
+def modifies(tokens: Sequence[Token], at: int) -> bool:
     """Whether an English verb is part of a noun phrase: "the decrypted URL", "its login form"."""
     if not 0 < at < len(tokens) - 1 or is_chinese(tokens) or tokens[at].group is Group.GRAMMAR:
         return False

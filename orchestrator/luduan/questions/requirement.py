@@ -7,6 +7,7 @@ from typing import Any
 from luduan.case.brief import Find
 from luduan.case.wants import Gather, Want
 from luduan.questions.fitting import POSITIONS, Fit
+from luduan.questions.lexicon import stems
 from luduan.questions.subjects import SUBJECTS, split
 from luduan.questions.targets import ARCHIVES, CAPTURES, Exhibit, targets, tool_for
 from luduan_tools.contract.actions import Action
@@ -53,6 +54,12 @@ def requirement(
         for e, t in read.items()
     ]
     needs, first = (_servers if subject.of_a_program else _trace)(fit, list(read), exhibits)
+    samples = tuple(exhibit.sha256 for exhibit in read)
+    for needed in (subject.given[concept] for concept in fit.given):
+        needs += (
+            Want(kinds=split(needed["kinds"]), having=needed.get("having", {}), samples=samples),
+        )
+    doubt = fit.doubt or (_EACH_APART if fit.is_a_count and len(read) > 1 else None)
     return Find(
         name=_described(fit, forms, meant, exhibits, affirm),
         wants=(*_wants(fit, forms, list(read)), *_leads(fit, meant)),
@@ -63,15 +70,28 @@ def requirement(
         unread=tuple(_unread(fit, meant, exhibits)),
         whole=fit.count or (subject.stated and not subject.listed),
         affirm=affirm,
-        doubt=_EACH_APART if fit.is_a_count and len(read) > 1 else None,
+        doubt=doubt or (unborne(fit) if subject.stated else None),
     )
+
+
+def unborne(fit: Fit) -> str | None:
+    words = ", ".join(f'"{word}"' for word in dict.fromkeys(fit.assumed))
+    return f"nothing bears out {words}" if words else None
+
+
+def _borne_out(fit: Fit) -> dict[str, str]:
+    """The program's own name for the value must have each word that the question assumes."""
+    roots = (re.escape(min(stems(w), key=len)) for text in fit.assumed for w in text.split())
+    pattern = "".join(f"(?=.*(?<![a-z]){root})" for root in roots)
+    return {fit.subject.shown_by: f"(?i){pattern}.*"} if pattern and not fit.subject.stated else {}
 
 
 def _wants(fit: Fit, forms: Sequence[str], read: list[Exhibit]) -> Iterator[Want]:
     subject = fit.subject
-    tiers = [(_PREFERRED, fit.having, fit.preferred is not None)]
+    required = fit.having | _borne_out(fit)
+    tiers = [(_PREFERRED, required, fit.preferred is not None or bool(fit.given))]
     if fit.preferred:
-        tiers.append((0, fit.having | fit.preferred, False))
+        tiers.append((0, required | fit.preferred, bool(fit.given)))
     for embedded in dict.fromkeys(e.embedded for e in read):
         samples = tuple(e.sha256 for e in read if e.embedded == embedded)
         for take in (t for t in subject.takes if t.get("when") not in fit.unsaid):
@@ -83,7 +103,8 @@ def _leads(fit: Fit, meant: list[Exhibit]) -> Iterator[Want]:
     subject, samples = fit.subject, tuple(exhibit.sha256 for exhibit in meant)
     if samples and not subject.stated:
         own = [kind for take in subject.takes for kind in take["kinds"].split() if kind[0] != "@"]
-        kinds = (*subject.near, *(own if fit.having or subject.having else ()))
+        narrowed = fit.having or subject.having or fit.assumed or fit.given
+        kinds = (*subject.near, *(own if narrowed else ()))
         yield Want(kinds=kinds, bases=(), samples=samples, tools=subject.tools)
         if subject.looks:
             yield Want(kinds=subject.looks, bases=(), samples=samples, tools=("indicators",))
@@ -118,8 +139,8 @@ def _want(
         rank=rank + take.get("rank", 0),
         beside=take.get("beside", False),
         sole=sole or take.get("sole", False),
-        needed="served_as" in take or bool(subject.traced_from and not fit.name),
-        needed_as=take.get("served_as", "value"),
+        needed="served_as" in take or bool(fit.given or (subject.traced_from and not fit.name)),
+        needed_as=subject.tied_by if fit.given else take.get("served_as", "value"),
     )
 
 
@@ -183,6 +204,7 @@ def _described(
         text = f"count: {text}"
     places = [word for word, position in POSITIONS.items() if position == fit.position]
     notes = [*fit.qualifiers, *places, *["the commonest"] * fit.most]
+    notes += (f'if the evidence bears out "{word}"' for word in dict.fromkeys(fit.assumed))
     for name, _, argument in (form.partition(":") for form in forms):
         if name in _FORM_WORDS:
             notes.append(_FORM_WORDS[name].format(float(argument) if name == "zone" else argument))

@@ -5,19 +5,23 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from luduan.case.forms import Nature
-from luduan.questions.lexicon import TABLES, load
+from luduan.questions.lexicon import PREMISES, TABLES, load
 from luduan_tools.meaning.kinds import VALUE_KINDS
 
 Having = dict[str, str]
 
 # A table comes after the one that it is like. Of two subjects that fit as well, the earlier wins.
 _TOPICS = ("servers", "system", "secrets", "files", "apps", "requests", "traffic")
-_LISTS = ("tools", "allows", "around", "excludes", "cues", "requires", "near", "looks", "called")
+_LISTS = (
+    *("tools", "allows", "around", "excludes", "cues", "requires", "near", "looks", "called"),
+    *("verbs", "parties"),
+)
 _JOINED = ("allows", "around", "called")
-_MERGED = ("narrows", "prefers", "named")
-_UNDOING = ("delete", "forbid", "logout")  # a value that is undone is not the one in use
+_MERGED = ("narrows", "prefers", "named", "given")
+_TELLING = ("delete", "forbid", "logout", "steal")  # wherever they stand, they say which is meant
 _SETS = {
-    "@acts": [act for act in TABLES["acts"] if act not in _UNDOING],
+    "@acts": [act for act in TABLES["acts"] if act not in _TELLING],
+    "@held": PREMISES["held"].split(),
     "@values": list(VALUE_KINDS),
 }
 
@@ -48,6 +52,12 @@ class Subject:
     requires: tuple[str, ...] = ()  # one of these must be said
     narrows: dict[str, Having] = field(default_factory=dict)
     prefers: dict[str, Having] = field(default_factory=dict)  # or else a value that has no rival
+    verbs: tuple[str, ...] = ()  # what a program does to any such value; another act is a premise
+    parties: tuple[str, ...] = ()  # who else may be said to act on it, or to own it
+    shown_by: str = "label|name|url.path"  # the attributes that can bear a premise out
+    given: dict[str, dict[str, Any]] = field(default_factory=dict)  # concept -> a value it needs
+    tied_by: str = "sample"  # how that value is tied to the answer: the `needed_as` of a want
+    doubts: dict[str, str] = field(default_factory=dict)  # a wording's concept -> why it gets leads
     named: dict[str, str] = field(default_factory=dict)  # a literal's role -> its attributes
     near: tuple[str, ...] = ()  # kinds in use that are leads
     looks: tuple[str, ...] = ()  # kinds of indicator that are leads

@@ -72,6 +72,10 @@ def all_captured(exhibits: Sequence[Exhibit]) -> bool:
     return bool(programs) and all(any(c.type in CAPTURES for c in e.containers) for e in programs)
 
 
+def any_embedded(exhibits: Sequence[Exhibit]) -> bool:
+    return any(e.type in PROGRAMS and e.embedded and not _is_part_of_an_app(e) for e in exhibits)
+
+
 def tool_for(subject: Subject, exhibit: Exhibit) -> str | None:
     reading = (t for t in subject.tools if exhibit.type in (CATALOGUE[t].reads or [exhibit.type]))
     return next(reading, None)
@@ -100,7 +104,9 @@ def targets(subject: Subject, aim: Aim, exhibits: Sequence[Exhibit]) -> list[Exh
     elif aim.holder in _TYPES and aim.holder not in ("capture", "archive"):
         pool = _of_holder(aim.holder, pool)
     if aim.payload:
-        pool = _preferring(lambda e: e.embedded, pool)
+        pool = _preferring(lambda e: e.embedded and not _is_part_of_an_app(e), pool)
+    if aim.inner and any(e.type in ARCHIVES and not e.embedded for e in exhibits):
+        pool = [e for e in pool if e.parent]
     if not subject.stated:  # an app's own code and libraries are reached through the app
         return _preferring(lambda e: not _is_part_of_an_app(e), pool)
     return _preferring(lambda e: not e.embedded, [e for e in pool if tool_for(subject, e)])
@@ -127,6 +133,7 @@ def _of_holder(holder: str, pool: list[Exhibit]) -> list[Exhibit]:
         apps = [e for e in pool if e.type == "apk"]
         return _or(_preferring(lambda e: not _LIBRARY.fullmatch(e.name), outside_apps), apps)
     if holder in ("dll", "library"):
+        held = [e for e in held if not e.name.lower().endswith(".exe")]
         return _preferring(lambda e: bool(_LIBRARY.fullmatch(e.name)), held)
     return _preferring(lambda e: e.type == "apk", held) if holder == "app" else held
 

@@ -10,7 +10,7 @@ from luduan.errors import UsageError
 from luduan.questions.fitting import POSITIONS, Fit, fits
 from luduan.questions.formats import forms_for, refocus
 from luduan.questions.gist import Gist, gist_of, with_focus
-from luduan.questions.requirement import readable, requirement
+from luduan.questions.requirement import readable, requirement, unborne
 from luduan.questions.subjects import SUBJECTS
 from luduan.questions.targets import Aim, Exhibit
 
@@ -26,11 +26,11 @@ class Understanding:
     find: Find  # its name says how the question was understood
     kind: str | None = None  # the subject, if there is one
     because: str | None = None  # why it cannot be answered, if that is known already
-    nearest: tuple[str, ...] = ()
+    nearest: tuple[str, ...] = ()  # kinds to try, if some of its words were not accounted for
 
     @property
     def sure(self) -> bool:
-        return self.kind is not None
+        return self.kind is not None and not self.nearest
 
 
 def understand(question: str, exhibits: Sequence[Exhibit]) -> Understanding:
@@ -111,10 +111,13 @@ def _understood(
     known = {exhibit.name.lower() for exhibit in exhibits}
     missing = [name for name in fit.aim.names if name.lower() not in known]
     find = requirement(fit, forms, () if missing else exhibits, affirm)
-    because = None if find.wants else "no exhibit that was read could hold it"
+    because = None if find.doubt else unborne(fit)
+    if not find.wants:
+        because = "no exhibit that was read could hold it"
     if missing:
         because = f"no exhibit is named {missing[0]}"
-    return Understanding(find, fit.subject.kind, because)
+    kind = fit.subject.kind
+    return Understanding(find, kind, because, (kind,) if fit.assumed or fit.doubt else ())
 
 
 def _unfitted(near: list[Fit], gist: Gist) -> Understanding:
@@ -126,8 +129,8 @@ def _unfitted(near: list[Fit], gist: Gist) -> Understanding:
         for k, s in SUBJECTS.items()
     }
     kinds += sorted((kind for kind in overlap if overlap[kind]), key=lambda kind: -overlap[kind])
-    for word in gist.unknown:
-        kinds += get_close_matches(word, SUBJECTS, 1)
+    for stray in gist.strays:
+        kinds += get_close_matches(stray.text, SUBJECTS, 1)
     if near and (words := [f'"{word}"' for word in dict.fromkeys(near[0].misfits) if word]):
         return _declined(
             f"{', '.join(words)} cannot be applied to the {near[0].subject.title}", kinds

@@ -1,5 +1,6 @@
 import pytest
 
+from luduan.case.attributes import helped_to_make
 from luduan.case.brief import Find
 from luduan.case.wants import Want
 from luduan_tools.contract.actions import Coverage
@@ -117,3 +118,19 @@ def test_nothing_is_claimed_until_every_place_in_reach_was_tried():
     case.do(action("emulate"), result(finding("mutex", "m")))
     stop = case.conclude()
     assert (stop.report.status, stop.claims) == ("PARTIAL", ())
+
+
+@pytest.mark.parametrize(
+    ("about", "own_step", "urls_step", "tied"),
+    [
+        ({}, "gave '/in', which reached Open", "made into a string", True),
+        ({}, "gave 'a mutex', which reached Lock", "decoded (xor, key k3y)", True),
+        ({"api": "SetKey", "algorithm": "aes"}, "reached SetKey", "decrypted with AES/CBC", True),
+        ({}, "gave 'a mutex', which reached Lock", "decoded (xor, key k3y2)", False),
+        ({"api": "SetKey", "algorithm": "aes"}, "reached SetKey", "stored at offset 0", False),
+    ],
+)
+def test_a_key_is_a_values_only_if_a_chain_ties_them(about, own_step, urls_step, tied):
+    key = finding("key", "k3y", **about).model_copy(update={"chain": (own_step,)})
+    url = finding("url", "http://a.example/in", api="Open")
+    assert helped_to_make(key, url.model_copy(update={"chain": (urls_step,)})) is tied

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.android.packages import aapt, manifest_text
 from tests.support.command import Folder, wait_for
 from tests.support.model_server import SILENCE, ModelServer, calls, says
 from tests.support.programs import build_pe
@@ -86,3 +87,10 @@ def test_ctrl_c_stops_the_turn_only(luduan):
                 chat.kill()
         assert (chat.returncode, errors) == (0, "")
     assert "cancelled; ran pe" in shown and '"go on"' in shown and PDB in shown
+
+
+def test_a_no_is_still_believed_when_the_conversation_resumes(luduan):
+    app = aapt(luduan.work, manifest_text('<application android:debuggable="false"/>'))
+    (luduan.work / "a.apk").write_bytes(app)
+    luduan("chat", "a.apk", stdin="Is the app debuggable?\n")
+    assert "COMPLETE  no" in luduan("chat", "--resume", "last", stdin="").stdout

@@ -2,6 +2,7 @@
 
 A line `= EXHIBITS KIND [~ TEXT]...` gives the types of the exhibits, and what the questions below
 it ask for. Each TEXT must be in `understood_as`; `!TEXT` must not. The kind `-` is to be declined.
+`KIND?` is answered only if the evidence bears out the question's own words, which passes for `-`.
 """
 
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from luduan.questions import Exhibit, understand
 
 _NAMES = {"pe": "setup.exe", "elf": "updater", "apk": "shop.apk", "pcap": "office.pcap"}
+_NAMES["dll"] = "plugin.dll"
 
 
 def exhibits_of(types):
@@ -18,7 +20,7 @@ def exhibits_of(types):
     for number, kind in enumerate(types.replace("/", "+").split("+")):
         name = _NAMES.get(kind, f"box{number}.{kind}")
         path = f"{parent.path}!{name}" if parent else name
-        exhibits.append(Exhibit(f"{number:064x}", path, kind, parent))
+        exhibits.append(Exhibit(f"{number:064x}", path, "pe" if kind == "dll" else kind, parent))
         parent = exhibits[-1] if "/" in types else None
     return exhibits
 
@@ -36,6 +38,8 @@ def misreading(label, question):
     types, kinds = head.split()
     understanding = understand(question, exhibits_of(types))
     kind = understanding.kind if understanding.find.wants else "-"
+    if kind != "-" and not understanding.sure:
+        kind = "-" if kinds == "-" else f"{kind}?"
     said = understanding.find.name
     worded = all(t[1:] not in said if t[0] == "!" else t in said for t in texts)
     return (

@@ -1,11 +1,10 @@
 """A run's model: everything that it is asked, and the record of it in the run folder."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
 from luduan.case.machine import Case
-from luduan.jobs.exhibits import Inventory
 from luduan.planners.model import intent
 from luduan.planners.model.client import Client, Compose, Exchange, Message
 from luduan.planners.model.endpoint import Endpoint
@@ -17,16 +16,17 @@ from luduan.questions import Exhibit, Understanding
 from luduan.questions.understanding import MAX_QUESTION
 from luduan.runs.lines import as_line
 from luduan.runs.run import Run
+from luduan.runs.samples import Sample
 from luduan_tools.catalogue import CATALOGUE
 
 EXCHANGES = "model.jsonl"
 
 
 class Assistant:
-    def __init__(self, run: Run, endpoint: Endpoint, inventory: Inventory) -> None:
+    def __init__(self, run: Run, endpoint: Endpoint, samples: Iterable[Sample]) -> None:
         self._run = run
         self.client = Client(endpoint, run.settings.context_tokens, self._record)
-        self._toolbox = Toolbox(run, inventory.samples.values())
+        self._toolbox = Toolbox(run, samples)
         self.history: Callable[[], Sequence[list[Message]]] = list
 
     async def interpret(
@@ -71,8 +71,10 @@ class Assistant:
 
 
 @asynccontextmanager
-async def assisting(run: Run, endpoint: Endpoint, inventory: Inventory) -> AsyncIterator[Assistant]:
-    assistant = Assistant(run, endpoint, inventory)
+async def assisting(
+    run: Run, endpoint: Endpoint, samples: Iterable[Sample]
+) -> AsyncIterator[Assistant]:
+    assistant = Assistant(run, endpoint, samples)
     try:
         yield assistant
     finally:

@@ -8,13 +8,13 @@ from typing import Any
 from luduan.case.events import Step
 from luduan.case.machine import Case
 from luduan.case.records import Gain, Gap, Outcome, Source, ZeroReason
+from luduan.case.standing import SHOWN_CAUSES
 from luduan.planners.model.replies import with_each_text
 from luduan.report.escape import shortened
 from luduan_tools.contract.actions import Result
 from luduan_tools.contract.findings import Finding
 
 SHOWN_NO_MATCHES = 10
-SHOWN_CAUSES = 3
 SHOWN_CHAIN = 8
 SHOWN_UNTRIED = 8
 SHORT = 200  # characters of a cause, a query or a reason

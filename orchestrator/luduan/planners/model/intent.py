@@ -89,7 +89,7 @@ def _plainer(question: str, exhibits: Sequence[Exhibit]) -> str:
     Any other unknown word stays, since it may narrow the question: "the URL for telemetry".
     """
     names = {exhibit.name for exhibit in exhibits}
-    for word in gist_of(question, names, eager=False).unknown:
+    for word in (stray.text for stray in gist_of(question, names, eager=False).strays):
         spelt = re.escape(word)
         alike = get_close_matches(word, [w for w in _THINGS if w[0] == word[0]], 1, LIKENESS)
         if alike and word.isalpha() and len(word) >= SHORTEST:
