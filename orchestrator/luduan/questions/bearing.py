@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from luduan.questions.focus import Focus
-from luduan.questions.lexicon import VERDICTS, Group, Token
+from luduan.questions.lexicon import PURPOSES, VERDICTS, Group, Token
 from luduan.questions.phrases import (
     OPENERS,
     is_an_order,
@@ -54,6 +54,8 @@ def deed_of(clause: Sequence[Token], focus: Focus) -> str | None:
     order = range(start, -1, -1) if is_chinese(clause) else range(end, len(clause))
     for at in order if focus.tokens else ():
         acts = clause[at].group is Group.ACT and not modifies(clause, at)
+        doer = [token_at(clause, at - step).text for step in (2, 1)]
+        acts |= clause[at].group is Group.NOUN and doer in (["does", "it"], ["did", "it"])  # "lock"
         if acts and not _is_incidental(clause, at, focus):
             return clause[at].concept
     return None
@@ -65,10 +67,24 @@ def party_of(clause: Sequence[Token], deed: str | None) -> Token | None:
         opener, article, after = (token_at(clause, at + step) for step in (-2, -1, 1))
         acts = opener.text in ("does", "did") and not is_nominal(after)
         owns = token.concept == "username" and after.concept == "possessive"
-        person = token.concept == "nouns" and deed == "execute"
+        person = token.group is Group.UNKNOWN or (token.concept == "nouns" and deed == "execute")
         if article.text == "the" and (acts or owns) and (token.concept in _PARTIES or person):
             return token
     return None
+
+
+def descriptions_in(clauses: Sequence[Sequence[Token]], main: Sequence[Token]) -> set[str]:
+    """Purposes that only describe the program: "this SMS trojan", "it steals data, so which"."""
+    describing, binding, leading = set[str](), set[str](), True
+    stands_alone = not is_chinese(main) or any(token.concept in ("it", "c2") for token in main)
+    for clause in clauses:
+        leading &= clause is not main
+        remark = leading and clause[0].concept not in ("in", "to") and stands_alone
+        for at, token in enumerate(clause):
+            titles = token_at(clause, at + 1).concept in ("program", "app")
+            titles &= token.group is not Group.ACT or token.text.endswith("ing")
+            (describing if remark or titles else binding).add(token.concept)
+    return (describing - binding) & PURPOSES
 
 
 def verdicts_in(clause: Sequence[Token], focus: Focus) -> Iterator[Token]:

@@ -169,7 +169,7 @@ def _fit(subject: Subject, wording: Wording, gist: Gist) -> Fit:
 
 
 def _was_extracted(gist: Gist) -> bool:
-    """ "Extract the URL" is an order, and says nothing of an archive."""
+    """An order to extract a value says nothing of an archive."""
     return "extract" in gist.said and [token.concept for token in gist.main[:1]] != ["extract"]
 
 
@@ -213,10 +213,11 @@ def _sidelong(subject: Subject, gist: Gist) -> Iterator[str]:
             whose = "client"  # "the infected machine" is not one that the program contacts
         if whose not in {*own, *subject.called}:
             anothers = whose in _OTHERS and whose not in subject.allows
+            made = owner.group is Group.ACT and whose not in subject.narrows  # "the dropped APK"
+            anothers |= made and not subject.stated
             yield from [owner.text] * (subject.whole or anothers)
-    if focus.head not in focus.implied and not gist.hinted & {
-        "name"
-    }:  # "Where does it connect? (URL)" does ask for the URL
+    # "Where does it connect? (URL)" does ask for the URL.
+    if focus.head not in focus.implied and "name" not in gist.hinted:
         yield from sorted({"where", "how"} & set(focus.implied) - own)
 
 
@@ -294,16 +295,15 @@ def _narrow(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
     for concept in (*gist.said, *sorted((gist.labels | gist.background) - gist.said.keys())):
         words = gist.said.get(concept) or concept
         stated = concept in gist.said or concept in gist.labels
-        if not (stated or GROUPS[concept] is Group.MARK or gist.refers_back):
+        if not (stated or _carries_over(concept, gist)):
             continue
         if concept in PROGRAM_HOLDERS and "file" in gist.said and not gist.carried:
             continue  # "which file did the program download": it is the doer
         if concept == "payload" and gist.staged:
             continue
         # What is done to the value, or is part of its name, is no mere preference.
-        central = concept in gist.focus.span or (
-            concept == gist.deed and concept not in subject.verbs
-        )
+        is_done = concept == gist.deed and concept not in subject.verbs
+        central = is_done or concept in gist.focus.span
         binding = subject.prefers if central and GROUPS.get(concept) is not Group.MARK else {}
         if concept in subject.given and (GROUPS[concept] is not Group.ACT or concept == gist.deed):
             used.add(concept)
@@ -323,6 +323,14 @@ def _narrow(fit: Fit, wording: Wording, gist: Gist) -> set[str]:
             fit.preferred = (fit.preferred or {}) | subject.prefers[concept]
             fit.qualifiers.append(words)
     return used
+
+
+def _carries_over(concept: str, gist: Gist) -> bool:
+    """After "it downloads a payload", a bare "which URL" means that one, and "its C2" does not."""
+    if concept not in PURPOSES:
+        return GROUPS[concept] is Group.MARK or gist.refers_back
+    bare = not any(c == "c2" or GROUPS.get(c) in (Group.ACT, Group.HOLDER) for c in gist.said)
+    return bare and (concept != "payload" or bool(gist.background & {*MOVES, "write"}))
 
 
 def _arrange(fit: Fit, wording: Wording, gist: Gist) -> set[str]:

@@ -17,24 +17,10 @@ from luduan.questions.phrases import (
 _SENDING = frozenset({"send", "create", "lookup", "download", "upload", "visit", "login"})
 _SENDING |= {"contact", "post", "request"}
 _SERVERS = frozenset({"host", "domain", "ip", "server", "endpoint", "c2", "address"})
-_BOTH_ENDS = ("client", "and", "destination")
 _JOINING = frozenset({"and", "or", "和", "与", "及", "或", "以及"})
 _DROPPED = frozenset({"dropped", "written", "created", "释放", "落地", "生成"})
-_HOLDING = frozenset(
-    {
-        "say",
-        "read",
-        "show",
-        "display",
-        "hold",
-        "contain",
-        "carry",
-        "equal",
-        "decode",
-        "look",
-        "come",
-    }
-)
+_HOLDING = frozenset({"say", "read", "show", "display", "hold", "contain", "carry", "equal"})
+_HOLDING |= {"decode", "look", "come"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +77,7 @@ def focus_of(tokens: Sequence[Token]) -> Focus:
     focus = Focus(head, frozenset(span), tuple(phrase), tuple(implied), None, meant)
     focus = replace(focus, aspect=_aspect(tokens, phrase), owner=_owner(tokens, phrase, end))
     partner = _partner(tokens, things[-1], end) if things else None
-    if any(
-        (a.concept, b.text, c.concept) == _BOTH_ENDS
-        for a, b, c in zip(tokens, tokens[1:], tokens[2:], strict=False)
-    ):
+    if "client and destination" in " ".join(token.concept for token in tokens):
         partner = "destination"
     if partner in _SERVERS and head in _SERVERS:
         return focus.on("host")

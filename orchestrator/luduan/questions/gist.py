@@ -5,7 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from luduan.questions.bearing import Stray, deed_of, party_of, strays_of, verdicts_in
+from luduan.questions.bearing import (
+    Stray,
+    deed_of,
+    descriptions_in,
+    party_of,
+    strays_of,
+    verdicts_in,
+)
 from luduan.questions.carriage import is_carried, is_the_payload
 from luduan.questions.clauses import Clause, Parts, Sentence, read, take_apart
 from luduan.questions.focus import Focus, focus_of
@@ -127,6 +134,8 @@ def gist_of(question: str, names: Collection[str], eager: bool) -> Gist:
     for token in (*tokens, *aside):
         if token.group in _CONTENT and token.concept not in gist.labels - {gist.focus.head}:
             gist.said.setdefault(token.concept, token.text)
+    for concept in descriptions_in(clauses, main) - gist.focus.span:
+        gist.background |= {concept} if gist.said.pop(concept, None) else set()
     if gist.said.keys() & {"server", "c2"} and gist.said.get("local", "").startswith(
         ("listen", "监听")
     ):
@@ -170,10 +179,11 @@ def _asks(token: Token) -> bool:
 
 
 def _asks_twice(tokens: Clause) -> bool:
-    joints = (
-        at for at, pair in enumerate(pairwise(tokens)) if pair[0].text == "and" and _asks(pair[1])
-    )
-    return any(things_in(tokens[:at]) and things_in(tokens[at:]) for at in joints)
+    for at, (joint, word) in enumerate(pairwise(tokens)):
+        anew = things_in(tokens[at:]) or word.concept != "what"  # "and what is its name" is not
+        if joint.text == "and" and _asks(word) and anew and things_in(tokens[:at]):
+            return True
+    return False
 
 
 def _the_question(parts: Parts, gist: Gist) -> int:
@@ -228,12 +238,9 @@ def _kept(clause: Clause, gist: Gist, aside: bool = False) -> Clause:
             named = not aside and any(t.group is Group.LITERAL for t in rest)
             denies = token.text == "not" and any(t.group is Group.ACT for t in rest[:1])
             named |= denies and not aside
-            doer = token_at(clause, index - 1)  # "which files does it skip"
-            named |= (
-                not aside
-                and (doer.text == "it" or doer.group is Group.HOLDER)
-                and token.text in _LEAVING
-            )
+            doer = token_at(clause, index - 1)
+            acts = not aside and (doer.text == "it" or doer.group is Group.HOLDER)
+            named |= acts and token.text in _LEAVING  # "which files does it skip"
             if not (named or any(_asks(t) or t.concept in _NOT_DROPPED for t in rest)):
                 gist.without |= {t.concept for t in rest}
                 return clause[:index]

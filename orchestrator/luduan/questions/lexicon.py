@@ -118,8 +118,9 @@ def _respelt(word: str) -> str:
 def _is_worth_guessing(word: str) -> bool:
     long = len(word) > _LONG
     concept = _PHRASES.get(word) or _PHRASES.get(word.removesuffix("s") if long else "", "")
-    groups = (Group.THING, Group.HOLDER, *[Group.ACT] * long)
-    return GROUPS.get(concept) in groups or concept in _OFTEN_MISSPELT
+    if GROUPS.get(concept) in (Group.THING, Group.HOLDER) or concept in _OFTEN_MISSPELT:
+        return True
+    return long and GROUPS.get(concept or _PHRASES.get(word.removesuffix("ed"), "")) is Group.ACT
 
 
 @cache

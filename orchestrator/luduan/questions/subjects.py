@@ -18,7 +18,7 @@ _LISTS = (
 )
 _JOINED = ("allows", "around", "called")
 _MERGED = ("narrows", "prefers", "named", "given")
-_TELLING = ("delete", "forbid", "logout", "steal")  # wherever they stand, they say which is meant
+_TELLING = ("delete", "forbid", "logout", "steal", "affect")  # they always say which one is meant
 _SETS = {
     "@acts": [act for act in TABLES["acts"] if act not in _TELLING],
     "@held": PREMISES["held"].split(),

@@ -90,7 +90,8 @@ def test_ctrl_c_stops_the_turn_only(luduan):
 
 
 def test_a_no_is_still_believed_when_the_conversation_resumes(luduan):
-    app = aapt(luduan.work, manifest_text('<application android:debuggable="false"/>'))
-    (luduan.work / "a.apk").write_bytes(app)
+    strings = {"res/values/s.xml": "<resources/>"}
+    app = aapt(luduan.work, manifest_text('<application android:debuggable="false"/>'), strings)
+    (luduan.work / "a.apk").write_bytes(app.read_bytes())
     luduan("chat", "a.apk", stdin="Is the app debuggable?\n")
     assert "COMPLETE  no" in luduan("chat", "--resume", "last", stdin="").stdout
