@@ -66,7 +66,11 @@ class EmbeddedExecutor:
             except Exception as error:
                 outcome = error
             if not leash.pulled:
-                loop.call_soon_threadsafe(lambda: done.cancelled() or done.set_result(outcome))
+                loop.call_soon_threadsafe(deliver, outcome)
+
+        def deliver(outcome: list[Reply] | Exception) -> None:
+            if not done.cancelled():
+                done.set_result(outcome)
 
         sample = requests[0].action.sample
         self._put(_Rank.FOLLOW_UP if sample in self._begun else _Rank.NEW_SAMPLE, wave)
