@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 
+from luduan_tools.scan.addresses import ADDRESS, is_host
+
 INVISIBLE = "\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"  # comes with text copied from a page
 ODD_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
 WIDEST_NETWORK = 24
@@ -40,10 +42,6 @@ _LIST_ITEM = re.compile(r"[\w:/@-]+(?:\.[\w:/@-]+)+|[0-9a-fA-F]{32,64}")
 _WORD_GAP = re.compile(r"""(?:[\s|<>*`"'^,;、()\[\]{}]|(?<!\S)\w+[:=](?!//))+""")
 _WORD_EDGE = ".:!?-\\•·"
 _ONE_URL = re.compile(r"\w+://[^\s|<>]+")
-_HOST = r"(?:[\w-]+\.)+(?:[a-z]{2,}|xn--[\w-]+)|(?:[A-Z0-9-]+\.)+[A-Z]{2,}|\d+(?:\.\d+){3}"
-_ADDRESS = re.compile(
-    rf"(?P<before>[a-zA-Z]{{2,}}://|[\w.+-]+@)?(?P<host>{_HOST})(?P<port>:\d+)?(?P<path>[/?].*)?"
-)
 _DIGEST = re.compile(r"(?:0x)?([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|(?:[0-9a-fA-F]{64}){1,2})")
 _THIS_MACHINE = ("127.", "0.0.0.0")  # as a hosts file has before each name
 
@@ -90,27 +88,22 @@ def _mined(line: str) -> Iterator[str]:
 def _indicator(word: str) -> str | None:
     if digest := _DIGEST.fullmatch(word):
         return digest[1]
-    address = _ADDRESS.fullmatch(word)
-    return word if address and _is_host(address["host"]) else None
+    address = ADDRESS.fullmatch(word)
+    return word if address and _is_elsewhere(address["host"]) else None
 
 
-def _is_host(name: str) -> bool:
-    """Whether it is more than a file name or a piece of code with a dot in it."""
-    from luduan_tools.scan.hosts import IPV4, LAST_LABELS  # few lists need the public suffixes
-
-    if IPV4.fullmatch(name):
-        return not name.startswith(_THIS_MACHINE)
-    return name.rpartition(".")[2].lower() in LAST_LABELS
+def _is_elsewhere(host: str) -> bool:
+    return is_host(host) and not (host.startswith(_THIS_MACHINE) and host[-1].isdecimal())
 
 
 def _other_spellings(value: str) -> Iterator[str]:
     """A host has no case, travels as Punycode, and is mostly stored apart from its port."""
-    if not (address := _ADDRESS.fullmatch(value)):
+    if not (address := ADDRESS.fullmatch(value)):
         return
     before, host, port, path = (part or "" for part in address.groups())
     if not before and not port and path[1:].isdecimal() and host[-1].isdecimal():
         yield from _addresses_in(value)
-    elif _is_host(host):
+    elif _is_elsewhere(host):
         hosts = [host.lower()]
         with suppress(UnicodeError):
             hosts += [] if host.isascii() else [host.encode("idna").decode()]

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
+from luduan_tools.scan.addresses import ADDRESS, is_host
 from luduan_tools.scan.hits import Hits, Query
-from luduan_tools.scan.hosts import LAST_LABELS
 from luduan_tools.scan.queries import parse_hex
 from luduan_tools.scan.scopes import Joined
 from luduan_tools.scan.sieve import MOST_FOR_HYPERSCAN, Sieve
@@ -18,7 +18,6 @@ _LONGEST_ANCHOR = 160
 # ASCII text in UTF-16 is the same in both byte orders, but for a NUL before or after it.
 _WIDE = "utf-16"
 _WIDE_TEXT = re.compile(rb"(?:\0[^\0]){0,2000}")
-_HOST = re.compile(r"(?:[a-z]+://|[\w.+-]+@)?(?:[a-z0-9_-]+\.)+([a-z0-9-]+)(?::\d+)?/?", re.ASCII)
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 # An encoding (None for hex), and the bytes to find or a pattern for them.
@@ -27,7 +26,7 @@ Needle = tuple[str | None, bytes | re.Pattern[bytes]]
 
 class Literals:
     def __init__(self, terms: Collection[str], hexes: Collection[str], ignore_case: bool) -> None:
-        self._caseless = frozenset(terms if ignore_case else filter(_is_host, terms))
+        self._caseless = frozenset(terms if ignore_case else filter(_has_no_case, terms))
         # A long list is sifted without NULs, so that one anchor serves UTF-8 and UTF-16 alike.
         self._squeeze = 2 * len(terms) + len(hexes) > MOST_FOR_HYPERSCAN
         self._queries: dict[bytes, list[Query]] = {}
@@ -98,10 +97,11 @@ class Literals:
         hits.add(query, scope.place(at, length, encoding))
 
 
-def _is_host(term: str) -> bool:
-    """A host's name has no case, alone or in an address with no path."""
-    found = _HOST.fullmatch(term)
-    return found is not None and found[1] in LAST_LABELS
+def _has_no_case(term: str) -> bool:
+    """A host's name has none, alone or in an address with no path."""
+    if not (term.isascii() and (found := ADDRESS.fullmatch(term))):
+        return False
+    return found["host"].islower() and found["path"] in (None, "/") and is_host(found["host"])
 
 
 def _spellings(term: str) -> dict[bytes, str]:
