@@ -77,10 +77,12 @@ def hunt(
     )
     with head_start(given, *tools, *_READING) as launched:
         from luduan.cli.perform import carry_out
-        from luduan.inputs.terms import read_lines
+        from luduan.inputs.terms import read_lines, refuse_a_lists_name
         from luduan.jobs.hunt import Hunt
         from luduan.settings import Settings
 
+        for each in term or ():
+            refuse_a_lists_name(each)
         listed = [line for file in terms or () for line in read_lines(file)]
         chosen = Settings.of(**given)
         job = Hunt(

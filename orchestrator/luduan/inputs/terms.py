@@ -6,6 +6,7 @@ may be decorated, both readings are searched; where a file is ambiguous, it is r
 
 import csv
 import json
+import os
 import re
 import sys
 from collections import Counter
@@ -21,6 +22,7 @@ _PADDING = f" \t\r\n\v\f\x1a{INVISIBLE}{ODD_SPACES}"
 _NEWLINE = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x19\ufffd]")
 _DOCUMENTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF")
+_LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst", ".ioc", ".iocs")
 _NOT_AN_ENTRY = re.compile(r"#+(?:\s.*)?|sep=.|[,;\s]*")
 _QUOTED = re.compile(r'=?"((?>[^"]|"")*+)"')
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
@@ -59,6 +61,15 @@ def read_lines(path: Path | str, name: str | None = None) -> list[str]:
     if not entries:
         raise UsageError(f"{name} has no entries")
     return entries
+
+
+def refuse_a_lists_name(term: str) -> None:
+    """`--term` for `--terms` would search for the list's name, and miss in every file."""
+    if term.lower().endswith(_LIST_SUFFIXES) and os.path.isfile(term):
+        raise UsageError(
+            f"--term {term} names a file here. Give --terms to search for its entries, "
+            "or --regex to search for the name itself."
+        )
 
 
 def _read_text(path: Path | str, name: str) -> str:

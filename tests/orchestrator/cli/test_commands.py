@@ -120,3 +120,9 @@ def test_help_and_the_orchestrator_load_no_parser():
     at_help, at_work = (set(line.split()) for line in printed)
     assert not at_help & {"pydantic", "asyncio", "rich"}
     assert not at_work & {"pefile", "yara", "unicorn", "numpy", "celery", "redis", "fastapi"}
+
+
+def test_a_list_given_as_a_term_is_refused(luduan, tmp_path):
+    write(tmp_path, {"iocs.txt": "bad-site.com", "a": "see bad-site.com and notes.txt"})
+    assert "--terms" in luduan("hunt", "a", "--term", "iocs.txt", status=2).stderr
+    assert '"outcome":"found"' in luduan("hunt", "a", "--term", "notes.txt", "--json").stdout
