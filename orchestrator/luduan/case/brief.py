@@ -37,7 +37,6 @@ class Find(Frozen):
     wants: tuple[Want, ...]
     needs: tuple[Want, ...] = ()  # facts on the way to it
     places: tuple[str, ...] = ()  # the tools whose reach is a place where it could be met
-    single: bool = False  # two values cannot both hold
     premise: str | None = None  # the value that the user says it has
     reach: tuple[Action, ...] = ()  # cheapest first. Each could give a further answer, so all run
     unread: tuple[str, ...] = ()  # exhibits that could hold a further answer, and why each is shut

@@ -46,7 +46,6 @@ class Inquiry:
     ) -> None:
         """`disputed` holds the values that this method had missed in this scope."""
         requirement = self.requirement
-        was_open = not (requirement.single and self.met)
         self._untried.discard(identity_of(action))
         for want in requirement.needs:
             for value, finding in self._sift(want, action, result):
@@ -54,7 +53,7 @@ class Inquiry:
                     change.relevant = True
                     if (finding.kind, value) not in self.needed:
                         self.needed[finding.kind, value] = admit(requirement.name, value, finding)
-                        change.fact |= was_open
+                        change.fact = True
         for want in requirement.wants:
             for value, finding in self._sift(want, action, result):
                 if finding.basis in want.bases:
@@ -63,7 +62,7 @@ class Inquiry:
                 else:
                     self._note_lead(want, action.sample, value, finding)
         self._weigh(change)
-        if was_open and action.tool in requirement.places:
+        if action.tool in requirement.places:
             change.in_place = True
             self._unfinished |= result.execution is not Execution.COMPLETED
             if not result.conclusive and result.coverage is Coverage.PARTIAL:
@@ -238,8 +237,8 @@ class Inquiry:
         """Among values that cannot both hold, one in use beats one that is only stated."""
         groups: dict[object, list[Evidence]] = defaultdict(list)
         for e, _ in candidates:
-            if self.requirement.single or e.slot:
-                groups[self.requirement.single or (e.sample, e.kind, e.slot)].append(e)
+            if e.slot:
+                groups[e.sample, e.kind, e.slot].append(e)
         used = {e.supports for e, _ in candidates if e.basis is Basis.USED}
         beaten: set[str] = set()
         conflicts = []

@@ -36,7 +36,7 @@ waves = st.lists(st.lists(actions, max_size=8), min_size=3, max_size=12)
 
 
 def play(data, cap=None):
-    case = Driven(find("url"), find("mutex", single=True), words="red blue", max_actions=cap)
+    case = Driven(find("url"), find("mutex"), words="red blue", max_actions=cap)
     for wave in data.draw(waves):
         if not case.case.report:
             case.wave(wave, lambda _: data.draw(results))
@@ -77,7 +77,9 @@ def test_the_ledger_holds(data):
     assert gap.confirmed == len({claim.requirement for claim in claims})
     assert gap.required == gap.confirmed + len(gap.reasons) == 2
     assert (case.report.status == "COMPLETE") == (gap.unresolved == 0)
-    assert sum(claim.requirement == "mutex" for claim in claims) <= 1
+    cited = [evidence[id_] for claim in claims for id_ in claim.evidence]
+    slotted = {(e.sample, e.kind, e.supports) for e in cited if e.slot}
+    assert len(slotted) == len({(sample, kind) for sample, kind, _ in slotted})
     before = 2
     for step in case.steps:
         seen = step.observation
