@@ -136,6 +136,11 @@ class Settings(BaseSettings):
         return tuple(password.get_secret_value() for password in self.password)
 
     @property
+    def unpack_limits(self) -> dict[str, int]:
+        limits = ("max_members", "max_member_size", "max_expanded")
+        return {name: int(getattr(self, name)) for name in limits}
+
+    @property
     def question_timeout(self) -> float:
         """A model's turns are charged to the question, so by default it gets longer."""
         chosen = "timeout" in self.model_fields_set

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import luduan_tools
-from luduan.inputs.rules import starter_rules
+from luduan.inputs.rules import load_rules
 from luduan_tools.catalogue import CATALOGUE, OUTSIDE, module_of
 from luduan_tools.fingerprint import PARSERS
 from tests.support.files import zipped
@@ -30,7 +30,7 @@ READERS = sorted({name for name, tool in CATALOGUE.items() if tool.reads} - OUTS
 NEEDED = {
     "locate": {"terms": ["text"]},
     "references": {"target": "text"},
-    "yara": {"asset": starter_rules().content},
+    "yara": {"asset": load_rules().content},
 }
 
 
@@ -66,7 +66,8 @@ def test_the_fingerprint_covers_every_library_that_a_tool_imports():
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.partition(".")[0])
-    plumbing = {"luduan_tools", "pydantic", "greenlet", "compression", *sys.stdlib_module_names}
+    plumbing = {"luduan_tools", "pydantic", "pydantic_core", "greenlet", *sys.stdlib_module_names}
+    plumbing.add("backports" if sys.version_info >= (3, 14) else "compression")  # not imported
     owners = packages_distributions()
 
     def plain(names):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from luduan.case.events import Concluded, Halted, Proposed
 from luduan.case.machine import Case
 from luduan.jobs.ask import Follow
-from luduan.planners import Planner
 from luduan.planners.model.toolbox import schema_of
+from luduan.runs.run import Planner
 from luduan_tools.catalogue import CATALOGUE
 from luduan_tools.contract.actions import Action, Coverage
 

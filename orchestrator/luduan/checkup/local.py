@@ -11,7 +11,7 @@ from luduan.checkup import Diagnosis, Health
 from luduan.errors import UsageError, install_command
 from luduan.index.store import StoreError, open_store
 from luduan.inputs.files import as_text
-from luduan.jobs.rulesets import load_rules
+from luduan.inputs.rules import load_rules
 from luduan.settings import Settings
 from luduan_tools.catalogue import OUTSIDE
 from luduan_tools.contract.actions import Action, Execution, Request, Result
@@ -80,7 +80,7 @@ def check_home(settings: Settings) -> Iterator[Diagnosis]:
 
 def _check_rules(sandbox: Sandbox, settings: Settings) -> Diagnosis:
     try:
-        rules = load_rules(settings)
+        rules = load_rules(settings.rules)
     except UsageError as error:
         return Diagnosis("rules", Health.BROKEN, str(error), "Check --rules or LUDUAN_RULES.")
     trial = _try(sandbox, "yara", rules.content)

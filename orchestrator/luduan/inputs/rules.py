@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from luduan.errors import UsageError
 from luduan_tools.scan.rule_text import (
     PATH_EXTERNALS,
     Bundle,
@@ -49,8 +50,12 @@ class RuleSet:
         return {external: known[external] for external in self.path_externals}
 
 
-def starter_rules() -> RuleSet:
-    return read_rules([Path(__file__).with_name("starter_rules")])
+def load_rules(paths: Sequence[Path] = ()) -> RuleSet:
+    """The user's rules, or else the starter rules."""
+    try:
+        return read_rules(paths or [Path(__file__).with_name("starter_rules")])
+    except ValueError as error:
+        raise UsageError(str(error)) from None
 
 
 def read_rules(paths: Sequence[Path]) -> RuleSet:

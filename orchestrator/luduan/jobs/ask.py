@@ -13,12 +13,11 @@ from luduan.jobs import absolute
 from luduan.jobs.answer import result_of
 from luduan.jobs.excerpts import with_excerpts
 from luduan.jobs.exhibits import Inventory, take_inventory
-from luduan.planners import Planner
 from luduan.planners.model.endpoint import Endpoint
 from luduan.planners.rules import RulePlanner
 from luduan.questions import Exhibit, Understanding, exact, understand
 from luduan.runs.results import AskResult
-from luduan.runs.run import Run
+from luduan.runs.run import Planner, Run
 from luduan.runs.samples import Sample
 from luduan.runs.summary import Order
 from luduan.settings import Settings
@@ -35,9 +34,9 @@ Follow = Callable[[Case], Planner]
 
 
 def _rules(settings: Settings) -> "RuleSet":
-    from luduan.jobs.rulesets import load_rules  # few questions need it
+    from luduan.inputs.rules import load_rules  # few questions need it
 
-    return load_rules(settings)
+    return load_rules(settings.rules)
 
 
 class Inquest:

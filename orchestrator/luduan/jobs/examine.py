@@ -53,9 +53,7 @@ def brief_of(settings: Settings, checks: Mapping[str, tuple[Check, ...]]) -> Bri
 
 
 def unpack_check(settings: Settings, *, names: bool = False) -> Check:
-    limits = ("max_members", "max_member_size", "max_expanded")
-    params = {name: int(getattr(settings, name)) for name in limits}
-    return Check(tool="unpack", params=params | ({"names": True} if names else {}))
+    return Check(tool="unpack", params=settings.unpack_limits | ({"names": True} if names else {}))
 
 
 def case_of(sample: Sample, variant: str) -> tuple[str, str]:

@@ -10,10 +10,11 @@ from luduan.case.records import Gap, Status, StopReason, Unmet
 from luduan.errors import UsageError
 from luduan.index.termsets import TermSet
 from luduan.inputs.files import AnyPath, existing
+from luduan.inputs.rules import load_rules
 from luduan.inputs.terms import clean_terms
 from luduan.jobs import absolute
 from luduan.jobs.examine import Examined, Examiner, brief_of, unpack_check
-from luduan.jobs.rulesets import RuleChecks, load_rules
+from luduan.jobs.rulesets import RuleChecks
 from luduan.jobs.tree import Explorer, Node
 from luduan.jobs.window import each_input, width
 from luduan.runs.results import Hit, HuntOutcome, HuntResult
@@ -47,7 +48,7 @@ class Hunt:
         self._paths = existing(paths)
         self._scope, self._ignore_case = scope, ignore_case
         self._members = scope.removeprefix(MEMBER_SCOPE) if scope.startswith(MEMBER_SCOPE) else None
-        self._rules = load_rules(settings) if settings.rules else None
+        self._rules = load_rules(settings.rules) if settings.rules else None
         try:
             if not self._members:
                 check_scope(scope)

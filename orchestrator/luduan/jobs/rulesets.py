@@ -1,20 +1,11 @@
 """A run's YARA rules, as the checks that its briefs call for."""
 
 from luduan.case.brief import Check
-from luduan.errors import UsageError
 from luduan.inputs.files import as_text
-from luduan.inputs.rules import RuleSet, read_rules, starter_rules
+from luduan.inputs.rules import RuleSet
 from luduan.jobs.examine import Examined, Examiner, brief_of
 from luduan.runs.run import Run
 from luduan.runs.samples import Sample
-from luduan.settings import Settings
-
-
-def load_rules(settings: Settings) -> RuleSet:
-    try:
-        return read_rules(settings.rules) if settings.rules else starter_rules()
-    except ValueError as error:
-        raise UsageError(str(error)) from None
 
 
 class RuleChecks:

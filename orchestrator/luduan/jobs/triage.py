@@ -9,10 +9,11 @@ from typing import Any
 from luduan.case.brief import Check
 from luduan.case.records import Gap, Status, StopReason, Unmet
 from luduan.inputs.files import AnyPath, existing
+from luduan.inputs.rules import load_rules
 from luduan.jobs import absolute
 from luduan.jobs.attention import attention
 from luduan.jobs.examine import Examined, Examiner, brief_of, unpack_check
-from luduan.jobs.rulesets import RuleChecks, load_rules
+from luduan.jobs.rulesets import RuleChecks
 from luduan.jobs.tree import Explorer, Node
 from luduan.jobs.window import each_input, width
 from luduan.runs.results import Indicator, RuleMatch, TriageResult
@@ -40,7 +41,7 @@ class Triage:
         self, paths: AnyPath | Iterable[AnyPath], settings: Settings, *, deep: bool = False
     ) -> None:
         self._paths = existing(paths)
-        self._rules = load_rules(settings)
+        self._rules = load_rules(settings.rules)
         self._deep = deep
         asked = hashlib.sha256(self._rules.content + b"deep" * deep).hexdigest()
         self.order = Order(command="triage", inputs=absolute(self._paths), asked=asked)

@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 
 from luduan.errors import UsageError
 from luduan.inputs.files import existing
+from luduan.inputs.rules import load_rules
 from luduan.jobs import absolute
 from luduan.jobs.exhibits import take_inventory
-from luduan.jobs.rulesets import load_rules
 from luduan.mcp.desk import Desk, Observer
 from luduan.planners.model.feedback import Row
 from luduan.planners.model.toolbox import schema_of
@@ -49,7 +49,7 @@ _OWN: dict[str, tuple[str, dict[str, Any], list[str]]] = {
 class McpServer:
     def __init__(self, paths: Sequence[str], settings: Settings) -> None:
         self._paths = existing(paths)
-        load_rules(settings)
+        load_rules(settings.rules)
         self.observer = Observer()
         # No two clients ask the same, so what an earlier one left in the folder is set aside.
         self.order = Order(command="mcp", inputs=absolute(self._paths), asked=secrets.token_hex(8))

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Protocol
 
 from luduan.case.brief import Brief
-from luduan.case.events import Dispatch, Event, Halted, Step, Stop
+from luduan.case.events import Concluded, Dispatch, Event, Halted, Proposed, Step, Stop
 from luduan.case.machine import Case
 from luduan.case.records import StopReason
 from luduan.executors import Caller, Executor, open_executor
@@ -17,7 +18,6 @@ from luduan.index.assets import Assets
 from luduan.index.keys import Keys
 from luduan.index.nomatch import NoMatchIndex
 from luduan.index.store import open_store
-from luduan.planners import Planner
 from luduan.runs.dispatch import Dispatcher
 from luduan.runs.recorder import Recorder
 from luduan.runs.results import ResultLine
@@ -29,6 +29,11 @@ from luduan_tools.fingerprint import fingerprint, parser_versions
 from luduan_workers.sandbox.launch import Launched
 
 TICK = 0.25
+
+
+class Planner(Protocol):
+    async def propose(self, case: Case) -> Proposed | Concluded | Halted:
+        """The next round. A planner reads the case and never changes it."""
 
 
 class Run:

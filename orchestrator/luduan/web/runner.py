@@ -12,8 +12,8 @@ from pathlib import Path
 from luduan.errors import LuduanError
 from luduan.executors import open_executor
 from luduan.inputs.files import as_text
+from luduan.inputs.rules import load_rules
 from luduan.jobs.perform import perform
-from luduan.jobs.rulesets import load_rules
 from luduan.jobs.window import abandon
 from luduan.metrics.logbook import Logbook
 from luduan.metrics.prometheus import Metrics
@@ -42,7 +42,7 @@ class Runner:
         self._lanes = {asks: asyncio.Semaphore(AT_ONCE) for asks in (False, True)}
 
     async def __aenter__(self) -> "Runner":
-        load_rules(self.settings)  # a mistyped --rules stops the server, and not each run
+        load_rules(self.settings.rules)  # a mistyped --rules stops the server, and not each run
         async with AsyncExitStack() as stack:
             self._executor = open_executor(self.settings)
             stack.push_async_callback(self._executor.close)

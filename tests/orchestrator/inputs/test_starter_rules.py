@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from luduan.inputs.rules import starter_rules
+from luduan.inputs.rules import load_rules
 from luduan_tools.scan.rules import prepare
 
 STUB = b"!This program cannot be run in DOS mode."
@@ -58,7 +58,7 @@ SAMPLES = {
 
 @pytest.fixture(scope="module")
 def asset():
-    return starter_rules().content
+    return load_rules().content
 
 
 def test_every_rule_is_described_and_has_a_sample(asset):

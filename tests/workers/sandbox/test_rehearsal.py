@@ -1,4 +1,4 @@
-from luduan.inputs.rules import starter_rules
+from luduan.inputs.rules import load_rules
 from luduan_workers.sandbox.handles import WARM_AFTER
 from luduan_workers.sandbox.supervisor import Sandbox
 from tests.support.files import sha256
@@ -7,7 +7,7 @@ from tests.support.tools import run_in
 
 
 def test_a_rehearsal_leaves_no_trace_in_later_results():
-    program, rules = build_pe(imports={"a.dll": ["f"]}), starter_rules().content
+    program, rules = build_pe(imports={"a.dll": ["f"]}), load_rules().content
 
     def results(sandbox):
         ran = [run_in(sandbox, tool, program) for tool in ("pe", "indicators", "unpack")]

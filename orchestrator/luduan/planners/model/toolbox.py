@@ -11,9 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from luduan.inputs.rules import RuleSet
-from luduan.jobs.examine import unpack_check
-from luduan.jobs.rulesets import load_rules
+from luduan.inputs.rules import RuleSet, load_rules
 from luduan.planners.model.replies import parsed
 from luduan.runs.run import Run
 from luduan.runs.samples import Sample
@@ -72,9 +70,9 @@ class Toolbox:
         if tool == "unpack":
             if sample.depth >= settings.max_depth:
                 return f"it is {sample.depth} containers deep, which is the user's limit"
-            params = params | unpack_check(settings).params
+            params = params | settings.unpack_limits
         elif tool == "yara":
-            rules = self._rules = self._rules or load_rules(settings)
+            rules = self._rules = self._rules or load_rules(settings.rules)
             asset = self._run.assets.add(rules.content)
             if rules.uses_names:
                 params = params | {"externals": rules.externals(sample.path)}

@@ -8,9 +8,9 @@ from luduan.case.gate import strategy_of
 from luduan.case.inquiry import Inquiry
 from luduan.case.machine import Case
 from luduan.case.queries import identity_of
-from luduan.planners import Planner
 from luduan.planners.rules.advice import next_steps
 from luduan.questions import Understanding
+from luduan.runs.run import Planner
 from luduan.runs.samples import Sample
 from luduan_tools.catalogue import CATALOGUE, OUTSIDE
 from luduan_tools.contract.actions import Action, Coverage
