@@ -165,7 +165,9 @@ class Code:
             lines += [f":L{at}", text.partition("\n#")[0]]
         lines.append(f":L{len(self.code.getvalue())}")
         for number, (start, end, to, kind) in enumerate(self.handlers):
-            catch = f".catch {self.cls.text(kind)}" if kind else ".catchall"
+            # D8 names no class for a Throwable. smali allows that only where no other overlaps.
+            typed = kind and (self.handlers[1:] or self.cls.text(kind) != "Ljava/lang/Throwable;")
+            catch = f".catch {self.cls.text(kind)}" if typed else ".catchall"
             lines += [
                 f"{catch} {{:L{start} .. :L{end}}} :H{number}",
                 f":H{number}",

@@ -82,3 +82,17 @@ def test_archives_joiners_and_formats_are_evaluated(found):
 )
 def test_an_alphabet_that_is_mapped_onto_the_usual_one_is_the_apps_own(found):
     assert (found.used("url"), found.used("alphabet")) == ({A}, {DIGITS[::-1]})
+
+
+@app(f'Intent i = new Intent(); i.setData(Uri.parse("{A}?id=" + Build.SERIAL)); startActivity(i);')
+def test_a_link_that_is_set_on_an_intent_is_no_server(found):
+    assert {f.about.get("role") for f in found.of("host", "used")} == {"opened in the browser"}
+
+
+@app(f"""JSONObject o = new JSONObject("{{'s': '{A}', 'n': null}}".replace('\\'', '"'));
+    use(o.optJSONArray("s") == null && o.has("n") ? o.getString("s") : "{C}");
+    use(HttpUrl.parse("http://c.example.org:81/").newBuilder().host("b.example.org").build().toString());
+    new ServerSocket().bind(new InetSocketAddress("0.0.0.0", 8080));""")
+def test_json_types_and_ports_are_kept_apart(found):
+    assert found.used("url") == {A, "http://b.example.org:81/"}
+    assert found.used("port") == {"81"}

@@ -38,6 +38,8 @@ keys(new HashMap<>()) + keys(new TreeMap<>()) + keys(new LinkedHashMap<>()) + ke
 new DataInputStream(new ByteArrayInputStream(new byte[]{0, 2, 104, 105})).readUTF() + new StringTokenizer("a;b", ";").nextToken()
 new Scanner(new ByteArrayInputStream("x\ny".getBytes())).useDelimiter("\\A").next().length()
 new Throwable().getStackTrace()[0].getMethodName() + new HashMap<String, String>() {{ put("k", "v"); }}.get("k")
+String.join("", new HashSet<>(Arrays.asList("b", "a"))) + "ab".replaceAll("(?<n>a)", "${n}${n}") + new String(new byte[]{104, 105, 106}, 0, 1, 2)
+new URI("http", "//a.example.org/", null) + new URL("http://u@H.example.org:8/").getHost() + views()
 found("id=(\\d+)", "a id=12 id=7") + collections()
 """.strip().splitlines()
 
@@ -57,6 +59,11 @@ static String keys(Map<String, Integer> map) { String s = "";
     map.remove("fig"); for (String k : map.keySet()) s += k + map.get(k); return s; }
 static String found(String pattern, String in) { String s = "";
     for (Matcher m = Pattern.compile(pattern).matcher(in); m.find(); ) s += m.group(1); return s; }
+static String views() { List<String> l = new ArrayList<>(Arrays.asList("a", "b", "c"));
+    for (Iterator<String> i = l.iterator(); i.hasNext();) if (i.next().equals("b")) i.remove();
+    Map<String, String> m = new TreeMap<>(); m.put("k", "v"); StringBuilder s = new StringBuilder(String.join("", l));
+    for (Map.Entry<String, String> e : m.entrySet()) e.setValue(e.getValue() + "w");
+    m.forEach((k, v) -> s.append(k).append(v)); m.put("n", null); return s.toString() + m.containsKey("n") + m.size(); }
 static String collections() { LinkedList<String> l = new LinkedList<>(Arrays.asList("c", "a", "b"));
     Collections.sort(l); l.push("z"); l.remove("a"); l.add(1, "q"); Collections.reverse(l);
     return l.poll() + l.indexOf("z") + String.join("", l.toArray(new String[0])); }

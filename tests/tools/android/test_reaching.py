@@ -105,7 +105,7 @@ def test_a_handler_is_explored_only_if_its_call_can_fail(found):
 @app(
     f"""Handler h = new Handler() {{ public void handleMessage(Message m) {{
         if (m.what == 1) use((String) m.obj); else if (m.what == 2) use("{B}"); }} }};
-    Message m = Message.obtain(); m.what = 1; m.obj = "{A}"; h.sendMessage(m);"""
+    Message m = new Message(); m.what = 1; m.obj = "{A}"; h.sendMessage(m);"""
 )
 def test_a_handler_gets_its_message(found):
     assert A in found.used("url")
@@ -150,3 +150,22 @@ def test_code_that_is_elsewhere_is_a_gap(found):
 def test_an_exception_that_ends_an_entry_point_is_a_gap(found):
     assert "Catch.onReceive" in found.causes[0]
     assert "NumberFormatException" in found.causes[0]
+
+
+@app(
+    f"""try {{ new URL("{A}").openStream(); }} catch (Throwable t) {{ use("{B}"); }} tidy();""",
+    f"""void tidy() throws Exception {{ String u = "{D}";
+        try {{ new Socket().getInputStream(); u = "{C}"; }} finally {{ use(u); }} }}""",
+)
+def test_a_handler_of_anything_is_explored_unless_it_is_a_finally(found):
+    assert found.used("url") == {A, B, C}
+
+
+@app(
+    f"""Semaphore s = new Semaphore(0); new Thread(() -> {{ one = "{B}"; s.release(); }}).start();
+    s.acquire(); use(one);
+    if (Closed.flip()) return; if (Closed.flip()) {{ Thread t = new Thread(() -> two = "{D}"); t.start(); t.join(); use(two); }}""",
+    f'String one = "{A}", two = "{C}";',
+)
+def test_a_thread_has_run_when_it_has_been_waited_for(found):
+    assert found.used("url") - {D} == {B}

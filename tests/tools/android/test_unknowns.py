@@ -218,3 +218,60 @@ def test_rivals_survive_a_return(found):
 def test_an_object_that_one_side_changes_has_no_single_value(found):
     assert not found.used("key")
     assert found.rivals("url") == {A, A + "x"}
+
+
+@app(f"""Map<String, String> m = new HashMap<>(); m.put("k", "{A}"); m.values().removeIf(v -> true); use(m.get("k"));
+    m = new HashMap<>(); m.put("k", "{A}"); m.keySet().remove("k"); use(m.get("k"));
+    byte[] iv = new byte[16]; ByteBuffer.wrap(iv).putLong(System.nanoTime()); new IvParameterSpec(iv);
+    byte[] key = new byte[16]; "0123456789abcdef".getBytes(0, 16, key, 0); new SecretKeySpec(key, "AES");""")
+def test_a_change_through_a_view_or_a_parameter_is_not_missed(found):
+    assert all(map(found.unknown, ("url", "iv", "key")))
+
+
+@app(
+    f"""Optional.ofNullable(getIntent().getStringExtra("u")).ifPresent(u -> url = u); use(url);
+    StringBuilder s = new StringBuilder("{B}"); Arrays.stream(Closed.make().split(",")).forEach(s::append); use(s.toString());""",
+    f'String url = "{A}";',
+)
+def test_a_function_that_a_library_takes_may_run_at_once(found):
+    assert found.unknown("url")
+
+
+@app(
+    """for (java.lang.reflect.Field f : Box.class.getDeclaredFields()) f.set(null, Closed.make()); use(Box.url);
+    InetAddress.getByName(new GsonBuilder().setFieldNamingPolicy(null).create().fromJson("{}", Bean.class).baseUrl);""",
+    classes=f'class Box {{ static String url = "{A}"; }} class Bean {{ String baseUrl = "{B}"; }}',
+)
+def test_a_field_that_is_filled_by_an_unknown_name_is_unknown(found):
+    assert "reflection" in found.unknown("url")
+    assert "Gson" in found.unknown("host")
+
+
+@app(f"""String h = Closed.flip() ? "x" : null; use("x".equals(h) ? "{A}1" : "{B}1");
+    Map<String, String> m = new HashMap<>(); m.put("k", h); use(m.get("k") == null ? "{A}2" : "{B}2");
+    use(m.isEmpty() ? "{A}3" : "{B}3"); use(Integer.valueOf(3).equals(Closed.count()) ? "{A}4" : "{B}4");
+    Object list = Arrays.asList("x"); use(list instanceof List ? "{A}5" : "{B}5");""")
+def test_a_value_that_may_be_null_or_missing_decides_no_branch(found):
+    assert found.rivals("url") == {host + number for host in (A, B) for number in "12345"}
+
+
+@app(
+    f"""Map<Object, String> m = new HashMap<>(); m.put(new Odd(), "{A}"); use(m.getOrDefault(new Odd(), "{B}"));
+    m = new TreeMap<>(new Odd()); m.put("a", "{A}"); m.put("b", "{B}"); use(m.values().iterator().next());
+    Set<String> s = new HashSet<>(64); s.add("p"); s.add("a"); use("{A}" + s.iterator().next());""",
+    classes="""class Odd implements Comparator<Object> { public int compare(Object a, Object b) { return -1; }
+        public boolean equals(Object o) { return true; } public int hashCode() { return 1; } }""",
+)
+def test_a_collection_with_its_own_equality_or_order_is_unknown(found):
+    assert found.unknown("url")
+
+
+@app(
+    f'url = "{A}"; mix(); use(url); new SecretKeySpec(key, "AES"); new IvParameterSpec(table);',
+    """static String url; static int n; static byte[] key = new byte[16], table = "0123456789abcdef".getBytes();
+    static void mix() { for (int i = 0; i < 99; i++) if (Closed.flip()) n++; key[0] = table[1]; url += n; }""",
+)
+def test_unfinished_code_spoils_what_it_writes_but_not_the_tables_that_it_reads(found):
+    assert found.unknown("url")
+    assert found.unknown("key")
+    assert found.used("iv") == {"0123456789abcdef"}

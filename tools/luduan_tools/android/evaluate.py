@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import Field
 
 import luduan_tools.android.dalvik.models.library  # noqa: F401
-from luduan_tools.android.code import code_of
+from luduan_tools.android.code import Code, code_of
+from luduan_tools.android.dalvik.control import MoreCode
 from luduan_tools.android.dalvik.entries import explore
 from luduan_tools.android.dalvik.machine import Machine
 from luduan_tools.android.dalvik.program import Program
@@ -14,6 +16,7 @@ from luduan_tools.contract.findings import Frozen, Item, Skipped
 
 _PYTHON_FRAMES = 6_000  # each call in the app takes about a dozen
 _NAMED = 3
+_MAX_LOADS = 6
 
 
 class Params(Frozen):
@@ -28,8 +31,7 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
     if not code.files:
         return
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
-    machine = Machine(Program(code), params.max_steps)
-    explore(machine)
+    machine = _explored(code, params.max_steps)
     yield from machine.reach.gaps
     if unfinished := [method.symbol for method in machine.unfinished]:
         names = ", ".join(unfinished[:_NAMED]) + (
@@ -38,3 +40,17 @@ def run(data: bytes, params: Params) -> Iterator[Item]:
         yield Skipped(f"the budget of {params.max_steps:,} steps (max_steps) ran out in {names}")
     yield from machine.sightings.findings(machine.decoders.secrets)
     yield from map(Skipped, machine.gaps)
+
+
+def _explored(code: Code, steps: int) -> Machine:
+    """Each file that the app loads costs a fresh start, and up to half of the budget."""
+    most = len(code.files) + _MAX_LOADS
+    while True:
+        machine = Machine(Program(code), steps, may_load=len(code.files) < most)
+        try:
+            explore(machine)
+        except MoreCode as more:
+            code = replace(code, files=[*code.files, more.file])
+            steps = max(machine.fuel, steps // 2)
+        else:
+            return machine

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import partial
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 from luduan_tools.android.dalvik import platform, sinks
@@ -13,6 +14,7 @@ from luduan_tools.android.dalvik.program import Class, Method, parameters_of, re
 from luduan_tools.android.dalvik.reach import Interest
 from luduan_tools.android.dalvik.tasks import GIVEN_INTENT
 from luduan_tools.android.dalvik.values import (
+    OBJECT,
     STRING,
     UNMODELLED,
     Choice,
@@ -37,7 +39,9 @@ if TYPE_CHECKING:
 _MAX_TARGETS = 4
 _COMMONPLACE = {"_", "tag", "log", "message", "interval", "name", "entry"}
 # The models of these keep their state beside the fields of a subclass.
-_SHARING = re.compile(r"Ljava/lang/(?!String)|Landroid/os/|Ljava/util/concurrent/FutureTask;")
+_SHARING = re.compile(
+    r"L(java/lang/(?!String)|android/os/|dalvik/|java/util/concurrent/FutureTask)"
+)
 # Hostile or unusual code gives a model arguments that it does not expect.
 _MISFIT = (NotKnown, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
@@ -56,6 +60,7 @@ class Outside(NamedTuple):
 class Calls:
     def __init__(self, m: "Machine") -> None:
         self.m = m
+        self._natives = native.Natives(m)
         self._outside: dict[tuple[str | None, Reference], Outside] = {}
 
     def outside(self, actual: str | None, reference: Reference) -> Outside:
@@ -99,7 +104,7 @@ class Calls:
         return self._dispatch(actual or reference.owner, actual, reference, arguments)
 
     def virtual(self, receiver: Value, name: str, descriptor: str, *arguments: Value) -> Value:
-        reference = Reference(class_of(receiver) or "Ljava/lang/Object;", name, descriptor)
+        reference = Reference(class_of(receiver) or OBJECT, name, descriptor)
         return self.invoke("virtual", reference, [receiver, *arguments])
 
     def _dispatch(
@@ -129,18 +134,20 @@ class Calls:
         if not outside.model:
             return self._unknown(outside, arguments)
         call = Call(m, outside.reference, outside.parameters, static)
-        kinds = ["L"] * (not static) + outside.parameters
-        given = [a if len(k) == 1 else not_null(a) for k, a in zip(kinds, arguments, strict=False)]
+        stores = not (outside.model.splits or outside.model.pure)
+        if not (stores or reference.descriptor.endswith("Z")):  # any other call fails on a null
+            kinds = zip(["L"] * (not static) + outside.parameters, arguments, strict=False)
+            arguments = [a if len(kind) == 1 else not_null(a) for kind, a in kinds]
         if outside.model.splits:
-            return m.each(given, partial(self._model, outside, call))
-        return self._model(outside, call, *given)
+            return m.each(arguments, partial(self._model, outside, call))
+        return self._model(outside, call, *arguments)
 
     def _own(self, method: Method, arguments: list[Value]) -> Value:
         m = self.m
         if method.static:
             m.fields.statics(method.owner)
         if method.flags & NATIVE:
-            return m.each(arguments, lambda *chosen: native.call(m, method, list(chosen)))
+            return m.each(arguments, lambda *chosen: self._natives.call(method, list(chosen)))
         if not method.code_at:
             return self._abstract(method, arguments)
         decodes = result_of(method.descriptor) in (STRING, "[B", "[C")
@@ -209,7 +216,9 @@ class Calls:
             result = model.function(call, *given)
         except _MISFIT:
             m.risks += model.fallible
-            return self._unknown(outside, list(arguments), harmless=model.pure)
+            # An overload that fills an array gives back at most a count.
+            fills = call.result in "VI" and any(kind[0] == "[" for kind in call.parameters)
+            return self._unknown(outside, list(arguments), harmless=model.pure and not fills)
         return 0 if result is None else result
 
     def unmodelled(self, reference: Reference, arguments: list[Value]) -> Value:
@@ -223,11 +232,15 @@ class Calls:
         cause = outside.source or cause_of(arguments, f"{UNMODELLED}{dotted(owner)}.{name}")
         receiver = arguments[0] if len(arguments) > len(outside.parameters) else None
         reads = harmless or name in platform.READERS
-        for argument in arguments[receiver is not None :]:
+        kinds = chain(outside.parameters, repeat(OBJECT))
+        for argument, kind in zip(arguments[receiver is not None :], kinds, strict=False):
             if not (harmless or outside.sink or owner.endswith(("Exception;", "Error;"))):
                 sinks.sent(m, argument, sinks.api_of(outside.reference))
             if not harmless:
+                earlier = len(m.agenda.put_off)
                 self.release(argument, cause, spoil=not (reads or outside.sink))
+                if len(m.agenda.put_off) > earlier and platform.is_prompt(kind):
+                    m.agenda.anticipate(m.agenda.put_off[earlier:])
             if not (reads or outside.sink or owner.startswith("Ljava/")):
                 m.fields.forget(argument, cause)
         if not reads or name in ("<init>", "write", "print", "println", "printf", "format"):
@@ -274,8 +287,8 @@ class Calls:
         if intent:
             obj.state[GIVEN_INTENT] = intent
         m.components.add(obj)
-        if m.singletons.get("application class") is cls:
-            m.singletons["application"] = obj
+        if m.application_class is cls:
+            m.application = obj
         constructors = [one for one in cls.methods.values() if one.name == "<init>" and one.code_at]
         if constructors:
             m.agenda.now(m.agenda.callback(obj, min(constructors, key=lambda c: len(c.parameters))))

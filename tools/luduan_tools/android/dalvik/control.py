@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from luduan_tools.android.dalvik.program import Method
 from luduan_tools.android.dalvik.values import Const, Guard, Site, Value
-from luduan_tools.android.dex.file import CODE_HEADER, descriptor_of
+from luduan_tools.android.dex.file import CODE_HEADER, Dex, descriptor_of
 
 
 class Thrown(Exception):
@@ -20,6 +20,13 @@ class OutOfSteps(Exception):
 
 class Unpromising(Exception):
     """A call that can reach no sink has met too many unknowns to give a known result."""
+
+
+class MoreCode(Exception):
+    """The app loads a DEX file, so the evaluation must start again with it."""
+
+    def __init__(self, name: str, dex: Dex) -> None:
+        self.file = name, dex
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ from luduan_tools.android.dex.file import descriptor_of, dotted
 from luduan_tools.android.manifest import Attribute
 
 _COMPONENTS = ("Application", "Activity", "Service", "Receiver", "Provider", "Instrumentation")
+_NO_CODE = ("assets/", "res/drawable", "res/anim", "res/color", "res/interpolator", "res/mipmap")
 _LEAD_STEPS = 30_000
 
 
@@ -28,6 +29,9 @@ def explore(m: Machine) -> None:
             handlers.add(name)
         elif (cls := m.program.classes.get(descriptor_of(name))) and cls.own:
             others.append(cls)
+    for name in m.apk.names if m.apk else ():
+        if runtime := platform.RUNTIMES.get(name.rpartition("/")[2]):
+            m.gaps[f"the app's logic is in {runtime} code, which Luduan does not evaluate"] = None
     mains = [] if m.apk else [method for cls in m.program.own if (method := _main(cls))]
     if not (application or launcher or others or mains):
         m.gaps["no entry point of the app's own code was found, so every value is only a lead"] = (
@@ -73,9 +77,8 @@ def _declared(m: Machine, apk: Apk) -> tuple[Class | None, Class | None, list[Cl
             own |= {name: cls} if cls.own else {}
         elif m.program.code.ownership.owns(descriptor_of(name)):
             m.gaps[f"the code of {name} is not in this file: it is packed, or loaded later"] = None
-    if application in own:
-        m.singletons["application class"] = own[application]
-    return own.get(application), own.get(launcher), list(own.values())
+    m.application_class = own.get(application)
+    return m.application_class, own.get(launcher), list(own.values())
 
 
 def _inferred(m: Machine) -> tuple[Class | None, None, list[Class]]:
@@ -110,12 +113,6 @@ def _named_in_resources(m: Machine, apk: Apk) -> Iterator[tuple[str, bool]]:
                         "class"
                     )
                     yield (named if isinstance(named, str) else element.tag), False
-    for name in apk.names:
-        if runtime := platform.RUNTIMES.get(name.rpartition("/")[2]):
-            m.gaps[f"the app's logic is in {runtime} code, which Luduan does not evaluate"] = None
-
-
-_NO_CODE = ("assets/", "res/drawable", "res/anim", "res/color", "res/interpolator", "res/mipmap")
 
 
 def _call(m: Machine, method: Method) -> Task:
@@ -132,7 +129,7 @@ def _call(m: Machine, method: Method) -> Task:
 
 def _collect_leads(m: Machine) -> None:
     """Run, each on its own, the methods with sinks that nothing was seen to reach."""
-    m.sightings.leads_only = True
+    m.sightings.leads_only, m.may_load = True, False
     unfinished, gaps = dict(m.unfinished), dict(m.gaps)
     floor = max(0, m.fuel - m.budget // 8)
     for method in sorted(m.reach.with_sinks, key=m.reach.with_sinks.__getitem__, reverse=True):

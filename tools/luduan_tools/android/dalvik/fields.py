@@ -42,6 +42,8 @@ class Fields:
         self._statics: dict[Class, Obj] = {}
         # What a field of any object may also hold, through an unknown reference or unrun code.
         self.stray: dict[str, Value] = {}
+        self._rewritten: set[str] = set()  # those of them that running code has set since
+        self.reflected: dict[Class, None] = {}  # an unknown handle may be any of their fields
         self._exposed: dict[str, Unknown] = {}  # unrun code may have changed what these refer to
 
     def get(self, holder: Value, field: Field) -> Value:
@@ -61,7 +63,9 @@ class Fields:
         value = holder.state.get(key, 0 if field.owner and not field.owner.opaque else None)
         if value is None:
             return Unknown(f"the platform's field {field.name}")
-        if key in self.stray and m.reads.get((holder, key)) is not WRITTEN:
+        if key in self.stray and not (
+            key in self._rewritten and m.reads.get((holder, key)) is WRITTEN
+        ):
             value = either(value, self.stray[key])
         if holder.born < m.started:
             m.reads.setdefault((holder, key), value)
@@ -82,6 +86,7 @@ class Fields:
             m.heap.edit(holder)[field.key] = value
             if holder.born < m.started or field.key in self.stray:
                 m.reads.setdefault((holder, field.key), WRITTEN)
+                self._rewritten.add(field.key)
         elif field.owner and not field.owner.opaque:
             self.add_stray(field.key, value)
         else:
@@ -100,6 +105,7 @@ class Fields:
                 self.m.heap.assign(obj, obj.state | state)
 
     def add_stray(self, key: str, value: Value) -> None:
+        self._rewritten.discard(key)
         self.stray[key] = either(self.stray.get(key, value), value)
 
     def get_static(self, reference: Reference, field: Field) -> Value:
@@ -158,6 +164,7 @@ class Fields:
         """Assume the worst of a call that was not run to its end."""
         m = self.m
         unknown = Unknown(f"{method.symbol}, which was not evaluated to its end")
+        self._rewritten.clear()
         for field, written in m.reach.abandon(method):
             if written:
                 self.add_stray(field.key, unknown)

@@ -26,6 +26,7 @@ class Block:
     successors: list[int]
     handlers: list[tuple[str | None, int]]
     steps: list[Callable[..., Any]] = field(default_factory=list)  # compiled at the first visit
+    catchers: list[int] | None = None
 
 
 @dataclass(slots=True)
@@ -57,7 +58,7 @@ class Body:
                     instruction.opcode in _CALLS and self._handlers(at)
                 ):
                     self._leaders.update(following)
-        self.size = len(self._decoded)
+        self.instructions = [self._decoded[at][0] for at in sorted(self._decoded)]
         self.blocks = {at: self._block(at) for at in self._leaders if at in self._decoded}
 
     def _following(self, instruction: Instruction) -> list[int]:
@@ -82,6 +83,25 @@ class Body:
             instruction, following = self._decoded[instruction.next]
             instructions.append(instruction)
         return Block(start, instructions, following, self._handlers(start))
+
+    def catchers(self, block: Block) -> list[int]:
+        """The handlers that are no `finally`. D8 gives `catch (Throwable)` no class either."""
+        if block.catchers is None:
+            block.catchers = [
+                to for kind, to in block.handlers if kind or self._recovers(block, to)
+            ]
+        return block.catchers
+
+    def _recovers(self, block: Block, handler: int) -> bool:
+        pending = [handler]
+        seen: set[Block] = set()
+        while pending:
+            if (following := self.blocks[pending.pop()]) not in seen:
+                if following.instructions[-1].opcode in RETURNS or (seen and following is block):
+                    return True
+                seen.add(following)
+                pending += following.successors
+        return False
 
     def _edges(self, at: int) -> list[int]:
         block = self.blocks[at]

@@ -28,8 +28,8 @@ class Heap:
         self.nursery: list[Obj] | None = None
         self.work = 0  # elements copied and compared, which the budget pays for
 
-    def new(self, cls: str, state: Any, trace: Trace | None = None) -> Obj:
-        obj = Obj(cls, state, self.clock, self.clock, trace)
+    def new(self, cls: str, state: Any, trace: Trace | None = None, base: Obj | None = None) -> Obj:
+        obj = Obj(cls, state, self.clock, self.clock, trace, None, base)
         if self.nursery is not None:
             self.nursery.append(obj)
         return obj

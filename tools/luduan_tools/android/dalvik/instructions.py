@@ -199,6 +199,8 @@ def identical(a: Value, b: Value) -> bool | None:
     """Java's `==` on references. Equal constants are interned, so equal strings count as one."""
     if Unknown in (type(a), type(b)):
         return None
+    if type(a) is type(b) is Const and a is not b and cause_of([a, b], ""):
+        return None
     if type(a) is type(b) is Text and None in (a.known, b.known):
         return a is b or None
     return same(a, b)

@@ -45,9 +45,10 @@ _FORK_DOUBT = 4
 
 
 class Machine:
-    def __init__(self, program: Program, steps: int) -> None:
+    def __init__(self, program: Program, steps: int, may_load: bool) -> None:
         self.program = program
         self.apk = program.code.apk
+        self.may_load = may_load
         self.heap = Heap()
         self.stack: list[Frame] = []
         self.budget = self.fuel = steps
@@ -64,7 +65,10 @@ class Machine:
         self.gaps: dict[str, None] = {}
         self.components: set[Obj] = set()
         self.declared: set[Class] = set()  # the components that Android may start
-        self.singletons: dict[object, Value] = {}
+        self.application_class: Class | None = None
+        self.application: Obj | None = None
+        self.stores: dict[str | None, Obj] = {}  # preferences by name, and system properties
+        self.written: dict[str, list[bytearray]] = {}  # by name, each time that a file was opened
         self._fork_limit = inf
         self._merges = 0
         self._repeats: Counter[object] = Counter()
@@ -94,7 +98,7 @@ class Machine:
         try:
             if method.body is None:
                 method.body = Body(method)
-                self.fuel -= 10 * method.body.size
+                self.fuel -= 10 * len(method.body.instructions)
             self.ran.add(method)
             return self._traced(execute(self, frame, method.body), method, arguments)
         except Unpromising:
@@ -240,6 +244,7 @@ class Machine:
             if obj in seen or self.is_run(obj):
                 continue
             seen.add(obj)
+            pending += filter(None, [obj.base])
             state = obj.state
             if type(state) is Unknown and not any(type(kept) is not int for kept in keeping):
                 continue

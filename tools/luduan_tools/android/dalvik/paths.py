@@ -64,7 +64,7 @@ def execute(m: "Machine", frame: Frame, body: Body) -> Value:
                 raise to
             else:
                 paths = paths or Paths(m, frame, body)
-                if may_throw and any(kind for kind, _ in block.handlers):
+                if may_throw and body.catchers(block):
                     m.risks = risks
                 to, registers = paths.follow(block, to, registers, may_throw)
                 if to == EXIT:
@@ -163,8 +163,8 @@ class Paths:
 
     def _explore_handlers(self, block: Block, registers: list[Value]) -> None:
         # A `finally` alone runs on the normal path too, so it has nothing more to show.
-        for kind, to in block.handlers:
-            if kind and (rank := self._rank(block, to)) not in self.waiting:
+        for to in self.body.catchers(block):
+            if (rank := self._rank(block, to)) not in self.waiting:
                 self.m.fork()
                 caught = [*registers[:-1], Unknown("an exception")]
                 self._park(rank, Path(to, caught, self.scope.capture(), self.m.assumed, True))

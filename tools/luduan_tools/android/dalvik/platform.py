@@ -19,7 +19,9 @@ for _parent, _children in _DATA["children"].items():
     for _child in _children.split():
         PARENTS.setdefault(descriptor_of(_child), []).append(descriptor_of(_parent))
 
-_OPAQUE, _FALLIBLE = (frozenset(_DATA[key].split()) for key in ("opaque", "fallible"))
+_OPAQUE, _FALLIBLE, _PROMPT = (
+    frozenset(_DATA[key].split()) for key in ("opaque", "fallible", "prompt")
+)
 _CAUSES: dict[str, str] = {
     name: cause for cause, names in _DATA["causes"].items() for name in names.split()
 }
@@ -39,6 +41,10 @@ def is_opaque(descriptor: str) -> bool:
 
 def is_fallible(descriptor: str) -> bool:
     return not _FALLIBLE.isdisjoint(_enclosing(descriptor))
+
+
+def is_prompt(descriptor: str) -> bool:
+    return not _PROMPT.isdisjoint(_enclosing(descriptor))
 
 
 def source_of(descriptor: str, member: str) -> str | None:

@@ -140,6 +140,16 @@ class Program:
                         cls.parents += dex.types_at(definition.interfaces_at)
         self.own = [cls for cls in self.classes.values() if cls.own]
 
+    def clashes_with(self, dex: Dex) -> bool:
+        """Whether a file has its own version of the app's code. The loader decides which runs."""
+        names = {name for name, _ in dex.named_classes()}
+        return any(
+            method.code_at and method.name != "<init>"
+            for cls in self.own
+            if cls.name in names
+            for method in cls.methods.values()
+        )
+
     def lineage(self, name: str) -> list[str]:
         """A class, its superclasses, then its interfaces, as far as they are known."""
         if name not in self._lineages:
@@ -162,8 +172,8 @@ class Program:
         if ancestor in lineage:
             return True
         if name[0] == "[" or ancestor[0] == "[":
-            if name[0] != ancestor[0]:
-                return False
+            if name[0] != ancestor[0]:  # `Arrays.asList` gives its array
+                return None if name[:2] == "[L" and ancestor.startswith("Ljava/util/") else False
             return len(name) > 2 and len(ancestor) > 2 and self.is_a(name[1:], ancestor[1:])
         known = all(one in self.classes or one in platform.PARENTS for one in lineage)
         return False if known or ancestor in self.classes else None

@@ -1,10 +1,12 @@
 """A call graph of the app's own code: what can reach a sink, and what unrun code could change."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from enum import IntEnum
 from functools import cache, partial
 from typing import TypeVar
 
+from luduan_tools.android.dalvik.flow import Body
 from luduan_tools.android.dalvik.program import Field, Method, Program
 from luduan_tools.android.dalvik.values import OBJECT
 from luduan_tools.android.damage import DAMAGE
@@ -17,6 +19,7 @@ T = TypeVar("T")
 
 _READS, _WRITES = opcodes.opcodes("54 62"), opcodes.opcodes("59-5f 67-6d")
 _CREATES = opcodes.opcodes("1c 22")
+_COPIES, _RESULTS, _STORES = map(opcodes.opcodes, ("07-09 46", "0c 23", "4b-51"))
 _MAX_OVERRIDES = 64
 
 
@@ -109,10 +112,24 @@ class Reach:
         """Each field that a method or its callees use, and whether they write it, once in all."""
         for one in _closure([method], lambda m: self._calls.get(m, ()), self._abandoned):
             yield from ((field, False) for field in self._reads.get(one, ()))
-            for field in self._writes.get(one, ()):
+            for field in [*self._writes.get(one, ()), *self._filled(one)]:
                 fresh = one.name == "<init>" and field.owner is one.owner
                 if not fresh or field in one.owner.static_fields:
                     yield field, True
+
+    def _filled(self, method: Method) -> Iterator[Field]:
+        """The fields into whose arrays a method stores. Those that it only looks in are tables."""
+        if not any(field.type[0] == "[" for field in self._reads.get(method, ())):
+            return
+        held: dict[int, Field | None] = {}
+        with suppress(*DAMAGE):
+            for _, opcode, operands, _ in (method.body or Body(method)).instructions:
+                if opcode in _READS:
+                    held[operands[0]] = self.program.field(method.owner.dex.field(operands[-1]))
+                elif opcode in _COPIES or opcode in _RESULTS:
+                    held[operands[0]] = held.get(operands[1]) if opcode in _COPIES else None
+                elif opcode in _STORES and (field := held.get(operands[1])):
+                    yield field
 
 
 def _closure(

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,6 +49,7 @@ def _load() -> dict[tuple[str, str], list[Sink]]:
 
 _SINKS = _load()
 _PRIMITIVES = {"B": "byte", "C": "char", "I": "int", "J": "long", "Z": "boolean"}
+_EVERY_INTERFACE = ("0.0.0.0", "::")  # where the app listens, and no server of its own
 _VERBS = ("GET", "POST", "PUT", "DELETE", "PATCH", "HEAD")
 _REMOTE_PARAMETERS = {"Field": "param", "Query": "param", "Part": "param", "Header": "header"}
 
@@ -79,6 +81,8 @@ def reach(
     for one, (value, kind) in zip(sink.roles, given, strict=False):
         if one.name in ("name", "tag"):
             name = value
+        elif one.name == "host" and single(to_text(m, value)).known in _EVERY_INTERFACE:
+            return
         elif one.name != "_":
             see(m, one, value, api_of(reference), kind, name)
 
@@ -96,7 +100,7 @@ def see(
         alternatives = []
         for option, _ in options(value, m.assumed):
             for shown, encoding in display(m, option, kind, what.name):
-                seen = Seen(shown, encoding, label, api, site, _author_finder(m))
+                seen = Seen(shown, encoding, label, api, site, partial(author_of, m))
                 alternatives.append((list(readings.read(what, seen)), shown.known is not None))
         if what.name == "param" and label and not alternatives:
             return see(m, what, Unknown("a null value"), api, name=text(label))
@@ -133,6 +137,10 @@ def own_site(m: "Machine") -> Site:
 
 
 def author_of(m: "Machine", name: str) -> Site:
+    return m.sightings.authors.get(name) or chooser_of(m, name)
+
+
+def chooser_of(m: "Machine", name: str) -> Site:
     """The code that chose a field's name, rather than a helper that was handed it."""
     for frame in reversed(m.stack):
         given = _texts(frame.arguments[not frame.method.static :], 2)
@@ -148,10 +156,6 @@ def _texts(values: list[Value], depth: int) -> Iterator[str]:
             yield value.shown
         elif type(value) is Obj and depth and (depth == 1 or type(value.state) is list):
             yield from _texts(contents(value.state), depth - 1)
-
-
-def _author_finder(m: "Machine") -> Callable[[str], Site]:
-    return lambda name: m.sightings.authors.get(name) or author_of(m, name)
 
 
 def sent(m: "Machine", value: Value, api: str) -> None:

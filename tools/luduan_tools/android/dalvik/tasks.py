@@ -8,6 +8,7 @@ what it read, so a default that other code overwrites is never taken for the onl
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from luduan_tools.android.dalvik import platform
@@ -57,6 +58,7 @@ class Agenda:
         self.m = m
         self._soon: deque[Task] = deque()  # these follow the running task
         self._later: deque[Task] = deque()
+        self.put_off: list[Task] = []  # the events that the running task has registered
         self.crashed: dict[object, str] = {}
         self._done: dict[object, Task] = {}
         self._registered: set[object] = set()  # in this round
@@ -67,6 +69,7 @@ class Agenda:
 
     def later(self, task: Task) -> None:
         task.event = True
+        self.put_off.append(task)
         self._add(task, self._later)
 
     def _add(self, task: Task, queue: deque[Task]) -> None:
@@ -136,6 +139,14 @@ class Agenda:
             if task in self._soon:
                 self._soon.remove(task)
                 self.now(task)
+        self.anticipate([task for task in self.put_off if task.concurrent])
+
+    def anticipate(self, tasks: list[Task]) -> None:
+        """These may have run by the time that the running task goes on."""
+        self.put_off = [task for task in self.put_off if task not in tasks]
+        for task in tasks:
+            if all(frame.method is not task.method for frame in self.m.stack):
+                self.perhaps(partial(self._attempt, task))
 
     def finish(self) -> None:
         """Run the events, then again whatever has become stale."""
@@ -143,7 +154,7 @@ class Agenda:
             reserve = self.m.budget * _RESERVE / 3**number
             while self._later:
                 self._soon.append(self._later.popleft())
-                self.perhaps(lambda: self._drain(reserve))  # noqa: B023
+                self.perhaps(partial(self._drain, reserve))
             self._registered.clear()
             self._variants.clear()
             for task in self._done.values() if number < _ROUNDS - 1 else ():
@@ -156,15 +167,17 @@ class Agenda:
     def perhaps(self, action: Callable[[], None], keep: bool = True) -> None:
         scope = Scope(self.m.heap)
         before = scope.capture()
-        action()
         combine = self.m.combiner(ALWAYS, ALWAYS)
 
         def merge(old: Value, new: Value) -> Value:
             """An object that is made on first use is there for whoever comes next."""
             return new if old == 0 and type(new) is Obj else combine(old, new)
 
-        scope.restore(scope.merge(before, scope.capture(), merge) if keep else before)
-        scope.close()
+        try:
+            action()
+            scope.restore(scope.merge(before, scope.capture(), merge) if keep else before)
+        finally:
+            scope.close()
         self.m.pay_for_heap()
 
     def _drain(self, reserve: float) -> None:
@@ -189,6 +202,7 @@ class Agenda:
         scope = Scope(m.heap)
         m.started, m.reads, m.floor = m.heap.clock, {}, m.fuel - steps
         m.sightings.begin(task.key)
+        self.put_off.clear()
         try:
             self._attempt(task)
         except OutOfSteps:

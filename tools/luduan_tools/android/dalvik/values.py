@@ -99,6 +99,7 @@ class Obj:
     stamp: int  # when `state` was last copied
     trace: Trace | None = None
     inner: "Obj | None" = None  # the collection or stream that a class of the app extends
+    base: "Obj | None" = None  # what changes with it, if it is a view, an iterator or a buffer
 
 
 @dataclass(slots=True, eq=False)

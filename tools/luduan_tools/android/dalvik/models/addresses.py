@@ -6,12 +6,30 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 from luduan_tools.android.dalvik.display import to_text
 from luduan_tools.android.dalvik.models.builders import join
 from luduan_tools.android.dalvik.models.coding import percent_encode
-from luduan_tools.android.dalvik.models.registry import CONSTANTS, Call, NotKnown, model, table
-from luduan_tools.android.dalvik.values import Const, Obj, Text, Value, lift, text, trace_of
+from luduan_tools.android.dalvik.models.registry import (
+    CONSTANTS,
+    Call,
+    NotKnown,
+    identity,
+    model,
+    table,
+)
+from luduan_tools.android.dalvik.readings import PRIVATE_FOLDER
+from luduan_tools.android.dalvik.values import (
+    Const,
+    Obj,
+    Text,
+    Unknown,
+    Value,
+    lift,
+    text,
+    trace_of,
+)
 
 _URLS = "java.net.URL java.net.URI android.net.Uri okhttp3.HttpUrl"
 _BUILDERS = "android.net.Uri$Builder okhttp3.HttpUrl$Builder"
 _PARTS = re.compile(r"(?:([^:/?#]+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?")
+_AUTHORITY = re.compile(r"(?:.*@)?(\[.*\]|[^:]*):?(.*)")
 
 for _name, _mark in (("separator", "/"), ("pathSeparator", ":")):
     CONSTANTS[f"java.io.File.{_name}"] = text(_mark)
@@ -75,6 +93,8 @@ def _assemble(c: Call, *given: Value) -> Value:
     if "URL" in c.reference.owner:
         scheme, host, *port, path = given
         query = 0
+    elif len(given) == 3:
+        return join(c.m, [given[0], text(":"), given[1]])
     elif len(given) == 7:
         scheme, _, host, number, path, query, _ = given
         port = [number]
@@ -132,13 +152,14 @@ def _as_text(c: Call, this: Value) -> Value:
 table(
     _URLS,
     {
-        "getHost host": lambda url: urlsplit(url).hostname,
+        "getHost host": lambda url: _AUTHORITY.findall(urlsplit(url).netloc)[0][0] or None,
         "getPort": lambda url: urlsplit(url).port or -1,
         "getScheme getProtocol": lambda url: urlsplit(url).scheme or None,
         "getAuthority": lambda url: urlsplit(url).netloc or None,
         "getQueryParameter": lambda url, name: parse_qs(urlsplit(url).query).get(name, [None])[0],
     },
 )
+identity("java.io.File", "toPath getAbsoluteFile")
 table("java.net.URL", {"getPath": lambda url: urlsplit(url).path})
 table("java.io.File", {"getName": lambda path: path.rstrip("/").rpartition("/")[2]})
 
@@ -148,6 +169,11 @@ def _file(c: Call, this: Obj, first: Value, name: Value = None) -> Value:
     path = first if name is None else _slashed(c, _extends(c, first), name)
     c.see("~file", path)
     return _holding(c, path)
+
+
+@model("*", "getFileStreamPath", pure=True)
+def _private_file(c: Call, context: Value, name: Value) -> Value:
+    return _holding(c, _slashed(c, Unknown(PRIVATE_FOLDER), name))
 
 
 @model(_BUILDERS, "<init> clearQuery")
@@ -163,8 +189,12 @@ def _build_upon(c: Call, base: Value) -> Obj:
     found = _PARTS.fullmatch(c.plain(_extends(c, base)))
     if not found:
         raise NotKnown
-    parts = zip(("scheme", "authority", "path", "query"), found.groups(), strict=True)
-    return c.m.heap.new(c.result, {name: text(part, c.trace(base)) for name, part in parts if part})
+    parts = dict(zip(("scheme", "authority", "path", "query"), found.groups(), strict=True))
+    if c.name == "newBuilder":  # OkHttp sets the host and the port apart
+        parts["authority"], parts["port"] = _AUTHORITY.findall(parts["authority"])[0]
+    return c.m.heap.new(
+        c.result, {k: text(part, c.trace(base)) for k, part in parts.items() if part}
+    )
 
 
 def _escaped(c: Call, value: Value, allowed: str = "") -> Value:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from luduan_tools.android.dalvik import sinks
 from luduan_tools.android.dalvik.display import BOXES, gap, to_text
+from luduan_tools.android.dalvik.models.containers import elements
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, harmless, model
 from luduan_tools.android.dalvik.models.strings import built, cut
 from luduan_tools.android.dalvik.readings import open_field
@@ -45,8 +46,7 @@ def append(m: "Machine", left: Value, right: Value) -> Value:
     if isinstance(last, str) and last:
         m.fuel -= len(last) // 2_000
         if right.trace is not _SPELLED and (name := open_field(last)) and m.stack:
-            author = m.sightings.authors.get(name) or sinks.author_of(m, name)
-            joined.fields = (*joined.fields, (name, author))
+            joined.fields = (*joined.fields, (name, sinks.author_of(m, name)))
     return joined
 
 
@@ -175,7 +175,7 @@ def _concat(c: Call, left: Value, right: Value) -> Value:
 
 @model("java.lang.String android.text.TextUtils", "join", pure=True)
 def _join(c: Call, separator: Value, pieces: Obj) -> Value:
-    return join(c.m, list(c.state(pieces, list)), to_text(c.m, separator))
+    return join(c.m, elements(c, pieces), to_text(c.m, separator))
 
 
 @model("java.lang.String", "format formatted", pure=True)

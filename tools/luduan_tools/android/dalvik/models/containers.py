@@ -18,7 +18,7 @@ _COLLECTIONS = "java.util.Collections"
 
 
 def key_of(value: Value) -> object:
-    """What a known value is compared by. An object of the app is taken to equal only itself."""
+    """What a known value is compared by."""
     if type(value) is Text and value.known is not None:
         return value.known
     if type(value) in (int, Obj) or (type(value) is Const and type(value.data) in (int, str)):
@@ -26,11 +26,16 @@ def key_of(value: Value) -> object:
     raise NotKnown
 
 
+def sought(c: Call, value: Value) -> object:
+    """The key to look for, unless the app has its own idea of what equals it."""
+    if type(value) is Obj and c.m.program.method(value.cls, "equals", "(Ljava/lang/Object;)Z"):
+        raise NotKnown
+    return key_of(value)
+
+
 def _position(c: Call, items: list[Value], value: Value) -> int:
     c.pay(8 * len(items))
-    key = key_of(value)
-    if type(key) is Obj and c.m.program.method(key.cls, "equals", "(Ljava/lang/Object;)Z"):
-        raise NotKnown
+    key = sought(c, value)
     return next((at for at, item in enumerate(items) if key_of(item) == key), -1)
 
 
@@ -61,6 +66,8 @@ def in_hash_order(items: list[Value], keys: list[object], capacity: int = 16) ->
 
 @model(_LISTS, "<init>")
 def _construct(c: Call, this: Obj, source: Value = 0) -> None:
+    if this.cls == "Ljava/util/HashSet;" and c.parameters == ["I"]:
+        raise NotKnown  # its capacity decides its order
     c.m.heap.assign(this, [])
     if c.parameters[:1] not in ([], ["I"]):
         _add_all(c, this, source)
@@ -68,6 +75,8 @@ def _construct(c: Call, this: Obj, source: Value = 0) -> None:
 
 @model(_COLLECTION, "add addElement offer addLast addFirst push put", splits=False)
 def _add(c: Call, this: Obj, *given: Value) -> Value:
+    if len(given) > 2:
+        raise NotKnown  # it waits for room in a queue
     items = c.edit(this, list)
     if this.cls.endswith("Set;") and _position(c, items, given[-1]) >= 0:
         return 0
@@ -120,7 +129,9 @@ def _remove(c: Call, this: Obj, which: Value = None) -> Value:
 
 model(_COLLECTION, "size", pure=True)(lambda c, this: len(c.state(this, list)))
 model(_COLLECTION, "isEmpty empty", pure=True)(lambda c, this: int(not c.state(this, list)))
-model(_COLLECTION, "clear")(lambda c, this: c.m.heap.assign(this, []))
+model(_COLLECTION, "clear")(
+    lambda c, this: c.edit(this, list) if this.base else c.m.heap.assign(this, [])
+)
 model(_COLLECTION, "indexOf", pure=True)(lambda c, this, x: _position(c, c.state(this, list), x))
 model(_COLLECTION, "contains", pure=True)(
     lambda c, this, x: int(_position(c, c.state(this, list), x) >= 0)
@@ -170,10 +181,8 @@ def _of(c: Call, *items: Value) -> Obj:
 @model("java.lang.Iterable", "iterator", pure=True)
 def _iterator(c: Call, this: Obj) -> Value:
     state = c.state(this, object)
-    known = type(state) is list
-    return c.m.heap.new(
-        "Ljava/util/Iterator;", elements(c, this)[::-1] if known else c.state(this, Unknown)
-    )
+    rest = elements(c, this)[::-1] if type(state) is list else c.state(this, Unknown)
+    return c.m.heap.new("Ljava/util/Iterator;", rest, base=this)
 
 
 @model("java.util.Iterator", "hasNext", pure=True)
@@ -184,7 +193,14 @@ def _has_next(c: Call, this: Obj) -> int:
 @model("java.util.Iterator", "next")
 def _next(c: Call, this: Obj) -> Value:
     state = c.state(this, object)
-    return state if type(state) is Unknown else c.edit(this, list).pop()
+    return state if type(state) is Unknown else c.m.heap.edit(this).pop()
+
+
+@model("java.util.Iterator", "remove")
+def _remove_last(c: Call, this: Obj) -> None:
+    if not this.base or this.base.cls == "Ljava/util/HashSet;":
+        raise NotKnown
+    del c.edit(this.base, list)[-1 - len(c.state(this, list))]
 
 
 @model("java.lang.Iterable", "forEach")

@@ -110,7 +110,7 @@ def _package_name(c: Call, context: Value) -> Value:
 
 @model("*", "getApplicationContext getApplication", pure=True, splits=False)
 def _application(c: Call, context: Value) -> Value:
-    return c.m.singletons.get("application") or Unknown("the application's context")
+    return c.m.application or Unknown("the application's context")
 
 
 @model("android.content.pm.PackageManager", "getApplicationInfo getPackageInfo", pure=True)

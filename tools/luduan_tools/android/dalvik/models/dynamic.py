@@ -1,4 +1,4 @@
-"""Reflection, lambdas and class loaders."""
+"""Reflection and lambdas."""
 
 import re
 from typing import TYPE_CHECKING, NamedTuple
@@ -104,7 +104,12 @@ def release(m: "Machine", value: Const) -> None:
             m.agenda.later(Task(cls, None, lambda: m.calls.create(cls)))
 
 
-@model(f"{_CLASS} java.lang.ClassLoader", "forName loadClass", pure=True, fallible=True)
+@model(
+    f"{_CLASS} java.lang.ClassLoader dalvik.system.DexFile",
+    "forName loadClass",
+    pure=True,
+    fallible=True,
+)
 def _for_name(c: Call, *given: Value) -> Const:
     name = descriptor_of(c.plain(given[not c.static]))
     if (cls := c.m.program.classes.get(name)) and not cls.opaque and c.static:
@@ -166,8 +171,11 @@ def _new_instance(c: Call, maker: Const, array: Value = 0) -> Value:
     return _invoke(c.m, "new", target, list(c.state(array, list)) if array else [])
 
 
-@model(_CLASS, "getField getDeclaredField", pure=True)
-def _get_field(c: Call, cls: Const, name: Text) -> Const:
+@model(_CLASS, "getField getDeclaredField getFields getDeclaredFields", pure=True)
+def _get_field(c: Call, cls: Const, name: Value = None) -> Const:
+    if type(name) is not Text or name.known is None:
+        c.m.fields.reflected |= {one: None for one in c.m.program.defined(cls.data) if one.own}
+        raise NotKnown
     wanted = c.plain(name)
     kinds = (k for owner in c.m.program.defined(cls.data) for n, k in owner.fields if n == wanted)
     return Const(c.result, Reference(cls.data, wanted, next(kinds, OBJECT)))
@@ -176,8 +184,15 @@ def _get_field(c: Call, cls: Const, name: Text) -> Const:
 @model(
     f"{_REFLECT}.Field", "get getInt getLong getBoolean set setInt setLong setBoolean", splits=False
 )
-def _access(c: Call, handle: Const, holder: Value, *new: Value) -> Value:
-    fields, field = c.m.fields, c.m.program.field(handle.data)
+def _access(c: Call, handle: Value, holder: Value, *new: Value) -> Value:
+    fields = c.m.fields
+    if new and type(handle) is not Const:
+        for cls in list(fields.reflected):
+            c.pay(8 * len(cls.fields))
+            fields.statics(cls)
+            for field in cls.fields.values():
+                fields.add_stray(field.key, Unknown("a field that reflection sets"))
+    field = c.m.program.field(handle.data)
     static = holder == 0 or bool(field.owner and field in field.owner.static_fields)
     box = BOX_OF.get(field.type) if len(c.name) == 3 else None
     if not new:
@@ -185,16 +200,3 @@ def _access(c: Call, handle: Const, holder: Value, *new: Value) -> Value:
         return Const(box, value) if box else value
     value = new[0].data if box and type(new[0]) is Const else new[0]
     return fields.put_static(field, value) if static else fields.put(holder, field, value)
-
-
-@model(
-    "dalvik.system.DexClassLoader dalvik.system.PathClassLoader dalvik.system.DexFile"
-    " dalvik.system.BaseDexClassLoader dalvik.system.InMemoryDexClassLoader",
-    "<init> loadDex",
-    telling=True,
-)
-def _load_code(c: Call, *given: Value) -> None:
-    c.m.gaps[
-        f"{c.m.stack[-1].method.symbol} loads more code at run time, which was not evaluated"
-    ] = None
-    raise NotKnown

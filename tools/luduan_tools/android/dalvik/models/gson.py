@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from luduan_tools.android.dalvik.display import gap
 from luduan_tools.android.dalvik.models import maps
 from luduan_tools.android.dalvik.models.containers import LIST
-from luduan_tools.android.dalvik.models.registry import Call, model
+from luduan_tools.android.dalvik.models.registry import Call, NotKnown, model
 from luduan_tools.android.dalvik.program import Field
 from luduan_tools.android.dalvik.values import Const, Obj, Text, Unknown, Value, cause_of, text
 
 _GSON = "com.google.gson.Gson"
+_OWN_RULES = "Gson's own rules"  # for names and types
 _MAX_DEPTH = 3
 
 
@@ -23,12 +24,19 @@ def _members(c: Call, name: str) -> Iterator[tuple[str, Field]]:
             yield str(renamed.get("value", field.name)), field
 
 
+def _require_usual(gson: Value) -> None:
+    if cause_of([gson]) == _OWN_RULES:
+        raise NotKnown
+
+
 @model(_GSON, "fromJson", pure=True, telling=True, fallible=True)
 def _from_json(c: Call, gson: Value, source: Value, target: Const) -> Value:
+    _require_usual(gson)
     return _bind(c, maps.parse(c, source), target.data)
 
 
 def _bind(c: Call, node: Value, kind: str) -> Value:
+    node = maps.or_null(node)
     if type(node) is not Obj:
         return node if node == 0 and len(kind) > 1 else maps.coerce(c, node, kind)
     cls = c.m.program.classes.get(kind)
@@ -48,6 +56,7 @@ def _bind(c: Call, node: Value, kind: str) -> Value:
 
 @model(_GSON, "toJson", pure=True, telling=True)
 def _to_json(c: Call, gson: Value, source: Value) -> Value:
+    _require_usual(gson)
     _report(c, source, _MAX_DEPTH)
     return gap(source, otherwise="the JSON that Gson writes")
 

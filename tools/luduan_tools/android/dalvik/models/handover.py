@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from luduan_tools.android.dalvik.display import BOXES
+from luduan_tools.android.dalvik.display import BOXES, single, to_text
 from luduan_tools.android.dalvik.heap import ANCIENT
 from luduan_tools.android.dalvik.models.maps import boxed
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, identity, model
@@ -17,11 +17,10 @@ _TARGET = ("target",)  # a key that no extra can have
 _PENDING = "pending"
 
 
-def _store(c: Call, name: object) -> Obj:
+def _store(c: Call, name: str | None) -> Obj:
     """One object on every path. It holds only what this run wrote; 0 stands for anything else."""
     fresh = Obj("Landroid/content/SharedPreferences;", {}, ANCIENT, ANCIENT)
-    store: Obj = c.m.singletons.setdefault(("store", name), fresh)
-    return store
+    return c.m.stores.setdefault(name, fresh)
 
 
 def _cell(key: str) -> Field:
@@ -90,11 +89,18 @@ def _property(c: Call, key: Value, *default: Value) -> Value:
 @model(_INTENT, "<init>", telling=True)
 def _intent(c: Call, this: Obj, *given: Value) -> None:
     if c.parameters == ["Ljava/lang/String;", "Landroid/net/Uri;"]:
-        c.m.sightings.shown_elsewhere(c.plain(given[1]))
-        c.see("uri:role=opened in the browser", given[1])
+        _browse(c, this, given[1])
     if c.parameters != ["Landroid/content/Context;", "Ljava/lang/Class;"]:
         raise NotKnown
     c.m.heap.assign(this, {_TARGET: given[1]})
+
+
+@model(_INTENT, "setData setDataAndType", telling=True)
+def _browse(c: Call, this: Value, uri: Value, *kind: Value) -> None:
+    if type(this) is not Obj or type(this.state) is not dict or _TARGET not in this.state:
+        c.m.sightings.shown_elsewhere(single(to_text(c.m, uri)).shown)
+        c.see("uri:role=opened in the browser", uri)
+    raise NotKnown
 
 
 identity(_INTENT, "addFlags setFlags")

@@ -11,6 +11,7 @@ from luduan_tools.android.dalvik.models import (
     dynamic,
     gson,
     handover,
+    loaders,
     maps,
     numbers,
     objects,
@@ -22,6 +23,6 @@ from luduan_tools.android.dalvik.models import (
 
 __all__ = [
     "addresses", "builders", "charsets", "coding", "containers", "context", "crypto", "dynamic",
-    "gson", "handover", "maps", "numbers", "objects", "patterns", "streams", "strings",
-    "threads",
+    "gson", "handover", "loaders", "maps", "numbers", "objects", "patterns", "streams",
+    "strings", "threads",
 ]  # fmt: skip

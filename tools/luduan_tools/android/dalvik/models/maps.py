@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import Any
 
 from luduan_tools.android.dalvik import sinks
@@ -11,9 +12,16 @@ from luduan_tools.android.dalvik.display import BOX_OF, BOXES, gap, to_text
 from luduan_tools.android.dalvik.heap import contents, vague
 from luduan_tools.android.dalvik.models import streams
 from luduan_tools.android.dalvik.models.builders import join
-from luduan_tools.android.dalvik.models.containers import LIST, elements, in_hash_order, key_of
+from luduan_tools.android.dalvik.models.containers import (
+    LIST,
+    elements,
+    in_hash_order,
+    key_of,
+    sought,
+)
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, model
 from luduan_tools.android.dalvik.values import (
+    OBJECT,
     STRING,
     Choice,
     Const,
@@ -23,7 +31,9 @@ from luduan_tools.android.dalvik.values import (
     Unknown,
     Value,
     cause_of,
+    class_of,
     lift,
+    not_null,
     text,
     to_units,
 )
@@ -36,6 +46,7 @@ _MAPS = """java.util.HashMap java.util.LinkedHashMap java.util.TreeMap java.util
     java.util.Properties"""
 _IN_ORDER = ("Ljava/util/LinkedHashMap;", JSON_OBJECT)
 _CAPACITY = ("capacity",)  # a key that no entry can have; it decides the order of a HashMap
+_NULL = Const(OBJECT, None)  # the value of an entry that is there, and null
 _TABLE = 48  # a map with this many entries is a look-up table, and its keys are no labels
 _PROPERTY = re.compile(r"\s*((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
@@ -45,22 +56,31 @@ def boxed(value: Value, kind: str) -> Value:
     return Const(BOX_OF[kind], value) if kind in BOX_OF else value
 
 
+def or_null(value: Value) -> Value:
+    return 0 if value is _NULL else value
+
+
 def entries(c: Call, this: Obj) -> list[tuple[Value, Value]]:
     pairs = [pair for pair in c.state(this, dict).items() if pair[1] != 0 and pair[0] != _CAPACITY]
     c.pay(16 * len(pairs))
+    if any(not_null(value) is not value for _, value in pairs):
+        raise NotKnown  # only some paths made this entry
+    capacity = this.state.get(_CAPACITY, 16)
     if this.cls == "Ljava/util/TreeMap;":
         pairs.sort(key=lambda pair: getattr(pair[0], "data", pair[0]))
-    elif this.cls == "Ljava/util/HashMap;":
-        pairs = in_hash_order(pairs, [key for key, _ in pairs], this.state.get(_CAPACITY, 16))
-    elif len(pairs) > 1 and this.cls not in _IN_ORDER:
+    elif this.cls == "Ljava/util/HashMap;" and type(capacity) is int:
+        pairs = in_hash_order(pairs, [key for key, _ in pairs], capacity)
+    elif len(pairs) > 1 and (this.cls not in _IN_ORDER or type(capacity) is not int):
         raise NotKnown
-    return [(text(key) if isinstance(key, str) else key, value) for key, value in pairs]
+    return [(text(key) if isinstance(key, str) else key, or_null(value)) for key, value in pairs]
 
 
 @model(_MAPS, "<init>")
 def _construct(c: Call, this: Obj, source: Value = 0, *rest: Value) -> None:
     if c.parameters[:1] in ([], ["I"]):
-        c.m.heap.assign(this, {_CAPACITY: source or 16})
+        c.m.heap.assign(this, {_CAPACITY: Unknown("a load factor") if rest else source or 16})
+    elif c.parameters == ["Ljava/util/Comparator;"]:
+        raise NotKnown
     else:
         c.m.heap.assign(this, {_CAPACITY: len(entries(c, source)) * 4 // 3 + 1})
         _put_all(c, this, source)
@@ -75,14 +95,18 @@ def _put(c: Call, this: Value, key: Value, value: Value) -> Value:
     if len(held) == _TABLE:
         c.m.sightings.superseded.update(one.shown for one in held if type(one) is Text)
     if type(key) is Text and key.known and len(held) < _TABLE and c.m.stack[-1].method.owner.own:
-        c.m.sightings.authors[key.known] = sinks.author_of(c.m, key.known)
+        c.m.sightings.authors[key.known] = sinks.chooser_of(c.m, key.known)
         unknown = type(value) in (Unknown, Text) and cause_of([value], "") != ""
         if is_json or unknown or type(value) in (Text, Const, Choice):
             shown = gap() if type(value) is Obj else value
             c.see("param" if is_json or unknown else "entry", shown, name=key)
     state = c.edit(this, dict)
-    old, state[key_of(key)] = state.get(key_of(key), 0), value
-    return this if c.result == JSON_OBJECT else old
+    old, state[key_of(key)] = state.get(sought(c, key), 0), value if is_json else value or _NULL
+    return this if c.result == JSON_OBJECT else _nulled(c, old)
+
+
+def _nulled(c: Call, held: Value) -> Value:
+    return lift(or_null, [held], c.m.assumed) if type(held) is Choice else or_null(held)
 
 
 @model("java.util.Map", "of", pure=True, telling=True)
@@ -103,7 +127,7 @@ def lookup(c: Call, this: Value, key: Value) -> Value:
     state = c.state(this, object)
     if type(state) is Unknown:
         return state
-    value = state.get(key_of(key), 0)
+    value = _nulled(c, state.get(sought(c, key), 0))
     if type(value) is Text and type(key) is Text and this.trace:
         value = Text(
             value.parts, Trace(f'the entry "{key.shown:.80}"', (this.trace,)), value.fields
@@ -126,26 +150,44 @@ def _get(c: Call, this: Value, key: Value, default: Value = 0) -> Value:
 @model(f"{_MAP} {_JSON}", "containsKey has isNull", pure=True)
 def _has(c: Call, this: Obj, key: Value) -> Value:
     def present(value: Value) -> Value:
-        return value if type(value) is Unknown else int((value != 0) != (c.name == "isNull"))
+        if type(value) is Unknown:
+            return value
+        return int(or_null(value) == 0 if c.name == "isNull" else value != 0)
 
-    return lift(present, [c.state(this, dict).get(key_of(key), 0)], c.m.assumed)
+    return lift(present, [c.state(this, dict).get(sought(c, key), 0)], c.m.assumed)
 
 
-model(f"{_MAP} {_JSON}", "remove")(lambda c, this, key: c.edit(this, dict).pop(key_of(key), 0))
-model(_MAP, "clear")(lambda c, this: _construct(c, this))
+model(f"{_MAP} {_JSON}", "remove")(
+    lambda c, this, key: _nulled(c, c.edit(this, dict).pop(sought(c, key), 0))
+)
+model(_MAP, "clear")(_construct)
 model(f"{_MAP} {_JSON}", "size length", pure=True)(lambda c, this: len(entries(c, this)))
 model(_MAP, "isEmpty", pure=True)(lambda c, this: int(not entries(c, this)))
-model("java.util.Map$Entry", "getKey", pure=True)(lambda c, entry: entry.data[0])
-model("java.util.Map$Entry", "getValue", pure=True)(lambda c, entry: entry.data[1])
+model("java.util.Map$Entry", "getKey", pure=True)(lambda c, entry: c.state(entry, list)[0])
+model("java.util.Map$Entry", "getValue", pure=True)(lambda c, entry: c.state(entry, list)[1])
+
+
+@model("java.util.Map$Entry", "setValue", splits=False)
+def _set_value(c: Call, entry: Obj, value: Value) -> Value:
+    key, old = c.state(entry, list)
+    c.edit(entry.base, dict)[key_of(key)] = value or _NULL
+    c.m.heap.assign(entry, [key, value])
+    return old
+
+
+@model("java.util.Map", "forEach")
+def _for_each(c: Call, this: Obj, action: Value) -> None:
+    for pair in entries(c, this):
+        c.m.calls.virtual(action, "accept", f"({OBJECT}{OBJECT})V", *pair)
 
 
 @model(f"{_MAP} {_JSON}", "keySet values entrySet keys stringPropertyNames", pure=True)
 def _view(c: Call, this: Obj) -> Obj:
-    pairs = entries(c, this)
+    pairs, new = entries(c, this), partial(c.m.heap.new, base=this)
     if c.name == "entrySet":
-        return c.m.heap.new(LIST, [Const("Ljava/util/Map$Entry;", pair) for pair in pairs])
+        return new(LIST, [new("Ljava/util/Map$Entry;", list(pair)) for pair in pairs])
     items = [pair[c.name == "values"] for pair in pairs]
-    return c.m.heap.new(c.result, items[::-1]) if c.name == "keys" else c.m.heap.new(LIST, items)
+    return new(c.result, items[::-1]) if c.name == "keys" else new(LIST, items)
 
 
 @model("java.util.Properties", "load")
@@ -167,7 +209,7 @@ def _load(c: Call, this: Obj, stream: Obj) -> None:
 def from_json(c: Call, node: Any, trace: Trace) -> Value:
     c.m.fuel -= 5
     if isinstance(node, dict):
-        members = {to_units(key): from_json(c, value, trace) for key, value in node.items()}
+        members = {to_units(k): from_json(c, value, trace) or _NULL for k, value in node.items()}
         return c.m.heap.new(JSON_OBJECT, members, trace)
     if isinstance(node, list):
         return c.m.heap.new(JSON_ARRAY, [from_json(c, item, trace) for item in node], trace)
@@ -228,11 +270,17 @@ def _member(c: Call, this: Obj, key: Value, *default: Value) -> Value:
         value = c.state(this, list)[key] if 0 <= key < len(c.state(this, list)) else 0
     else:
         value = lookup(c, this, key)
-    if value == 0:
+    return c.m.each([value], lambda one: _typed(c, one, *default))
+
+
+def _typed(c: Call, value: Value, *default: Value) -> Value:
+    if value == 0 or (
+        c.result in (JSON_OBJECT, JSON_ARRAY) and class_of(value) not in (None, c.result)
+    ):
         if c.name.startswith("get"):
             raise Thrown("org.json.JSONException")
         return default[0] if default else text("") if c.result == STRING else 0
-    return lift(lambda one: coerce(c, one, c.result), [value], c.m.assumed)
+    return coerce(c, value, c.result)
 
 
 model("org.json.JSONArray", "length", pure=True)(lambda c, this: len(c.state(this, list)))

@@ -3,7 +3,6 @@
 from luduan_tools.android.dalvik.control import Thrown
 from luduan_tools.android.dalvik.display import to_text
 from luduan_tools.android.dalvik.instructions import CLASS, identical
-from luduan_tools.android.dalvik.models import streams
 from luduan_tools.android.dalvik.models.builders import join
 from luduan_tools.android.dalvik.models.registry import (
     Call,
@@ -13,7 +12,16 @@ from luduan_tools.android.dalvik.models.registry import (
     model,
     table,
 )
-from luduan_tools.android.dalvik.values import OBJECT, Const, Obj, Text, Unknown, Value, class_of
+from luduan_tools.android.dalvik.values import (
+    OBJECT,
+    Choice,
+    Const,
+    Obj,
+    Text,
+    Unknown,
+    Value,
+    class_of,
+)
 from luduan_tools.android.dex.file import dotted
 
 _OBJECT, _INTRINSICS = "java.lang.Object", "kotlin.jvm.internal.Intrinsics"
@@ -48,6 +56,8 @@ def _clone(c: Call, this: Obj) -> Obj:
 
 @model(_OBJECT, "equals", pure=True)
 def _equals(c: Call, a: Value, b: Value) -> int:
+    if type(a) is type(b) is Const and Choice in (type(a.data), type(b.data)):
+        raise NotKnown
     by_value = type(a) is Obj and a.cls[0] != "[" and not c.m.is_own(a)
     if (
         (found := identical(a, b)) is None
@@ -109,8 +119,3 @@ table(
 )
 
 model("java.lang.Throwable", "getMessage", pure=True)(lambda c, this: this.state["message"])
-
-
-@model("kotlin.io.TextStreamsKt kotlin.io.ByteStreamsKt", "readText readBytes")
-def _read_everything(c: Call, stream: Obj, *size: Value) -> Value:
-    return c.wrap(streams.drain(c, stream), c.result, stream.trace)

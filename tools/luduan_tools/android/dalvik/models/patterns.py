@@ -10,6 +10,7 @@ from luduan_tools.android.dalvik.values import MAX_LENGTH, Obj, Value, text
 _STRING = "java.lang.String"
 # Java's dialect differs from Python's here, and a repeated group can take exponential time.
 _UNSAFE_PATTERN = re.compile(r"\\[pPhHRQEGZzXk]|&&|\[[^\]\\]*\[|\)[*+{]|(?:[*+].*){5}")
+_PLACE = re.compile(r"\\(.)|\$(\d)|\$\{(\w+)\}")  # in a replacement
 _MAX_MATCHED = 20_000
 
 
@@ -36,7 +37,7 @@ def _compile(pattern: str | Pattern, subject: str = "") -> re.Pattern[str]:
 
 def _substitute(string: str, pattern: str | Pattern, template: str, count: int = 0) -> str:
     def expand(match: re.Match[str]) -> str:
-        return re.sub(r"\\(.)|\$(\d)", lambda one: one[1] or match[int(one[2])] or "", template)
+        return _PLACE.sub(lambda one: one[1] or match[one[3] or int(one[2])] or "", template)
 
     if len(string) * len(template) > MAX_LENGTH:
         raise NotKnown

@@ -76,6 +76,8 @@ class Call:
 
     def edit(self, obj: Value, kind: type[Any]) -> Any:
         self.state(obj, kind)
+        if obj.base:
+            raise NotKnown  # a view's state is only a copy
         return self.m.heap.edit(obj)
 
     def pay(self, size: int) -> None:

@@ -118,6 +118,11 @@ def _read_all(c: Call, this: Obj, *most: int) -> Value:
     return c.wrap(drain(c, this, *most), "[B", this.trace)
 
 
+@model("kotlin.io.TextStreamsKt kotlin.io.ByteStreamsKt", "readText readBytes")
+def _read_everything(c: Call, stream: Obj, *size: Value) -> Value:
+    return c.wrap(drain(c, stream), c.result, stream.trace)
+
+
 @model("java.io.BufferedReader java.util.Scanner", "readLine nextLine")
 def _read_line(c: Call, this: Obj) -> Value:
     content, at = c.state(this, Source)
@@ -278,13 +283,13 @@ for _name, _order in (("BIG_ENDIAN", "big"), ("LITTLE_ENDIAN", "little")):
     CONSTANTS[f"java.nio.ByteOrder.{_name}"] = Const("Ljava/nio/ByteOrder;", _order)
 
 
-@model(_BYTE_BUFFER, "wrap allocate", pure=True)
+@model(_BYTE_BUFFER, "wrap allocate allocateDirect", pure=True)
 def _buffer(c: Call, array: Value, start: int = 0, count: int | None = None) -> Obj:
-    if c.name == "allocate":
+    if c.name != "wrap":
         c.pay(array)
         array = c.m.heap.new("[B", [0] * array)
     end = len(c.state(array, list)) if count is None else start + count
-    return c.m.heap.new(c.result, Buffer(array, start, end), array.trace)
+    return c.m.heap.new(c.result, Buffer(array, start, end), array.trace, array)
 
 
 @model(_BYTE_BUFFER, "order flip rewind position remaining hasRemaining array")
@@ -311,9 +316,12 @@ def _buffer_state(c: Call, this: Obj, *given: Value) -> Value:
 @model("java.nio.charset.Charset", "decode")
 def _decode(c: Call, charset: Value, this: Obj) -> Value:
     """The result stands for a `CharBuffer`, of which only the text is ever wanted."""
+    return built(c, charsets.decode(remaining(c, this), c.plain(charset)), this.base)
+
+
+def remaining(c: Call, this: Obj) -> bytes:
     array, at, limit, _ = c.state(this, Buffer)
-    raw = c.plain(array)[_span(c, this, limit - at)]
-    return built(c, charsets.decode(raw, c.plain(charset)), array)
+    return bytes(c.plain(array)[_span(c, this, limit - at)])
 
 
 def _span(c: Call, this: Obj, size: int, at: int | None = None) -> slice:

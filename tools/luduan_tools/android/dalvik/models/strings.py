@@ -108,6 +108,9 @@ def _construct(c: Call, _: Value, source: Value = None, *rest: Value) -> Value:
     if source is None or (type(source) is Text and not rest):
         return source or text("")
     content, options = c.plain(source), list(map(c.plain, rest, c.parameters[1:]))
+    if c.parameters[:2] == ["[B", "I"] and c.parameters[2:] in ([], ["I", "I"]):
+        high, *options = options  # the deprecated form gives each character's upper byte
+        content = "".join(chr((high & 0xFF) << 8 | byte) for byte in content)
     if len(options) > 1:
         content, options = cut(content, options[0], options[0] + options[1]), options[2:]
     if isinstance(content, list):

@@ -21,7 +21,7 @@ def _defer(c: Call, work: Value, action: Callable[[], Value], surely: bool = Tru
     if not class_of(work):
         raise NotKnown
     entry = next(iter(m.program.callbacks(work.cls)), None)
-    task = Task(m.agenda.key_of(work, m.calls.context()), entry, action, concurrent=True)
+    task = Task(m.agenda.key_of(work, m.calls.context()), entry, action, concurrent=surely)
     surely = surely and not any(frame.undecided for frame in m.stack)
     (m.agenda.soon if surely else m.agenda.later)(task)
 
@@ -79,10 +79,14 @@ def _future(c: Call, this: Obj, *timeout: Value) -> Value:
 
 
 @model(
-    "java.lang.Thread android.os.SystemClock java.util.concurrent.CountDownLatch",
-    "join sleep await",
+    """java.lang.Thread android.os.SystemClock java.util.concurrent.TimeUnit
+    java.util.concurrent.CountDownLatch java.util.concurrent.locks.Condition
+    java.util.concurrent.Semaphore java.util.concurrent.ExecutorService
+    android.os.ConditionVariable""",
+    "join sleep await acquire awaitTermination block",
     pure=True,
 )
+@model("java.lang.Object", "wait", pure=True)
 def _wait(c: Call, *given: Value) -> Value:
     c.m.doubt += _BLOCKING_DOUBT
     c.m.agenda.hurry()
@@ -113,7 +117,10 @@ harmless("android.os.AsyncTask", "<init> onPreExecute onPostExecute onProgressUp
 
 
 @model("android.os.Message android.os.Handler", "obtain obtainMessage", pure=True, splits=False)
+@model("android.os.Message", "<init>", pure=True, splits=False)
 def _message(c: Call, *given: Value) -> Obj:
+    if not {"Landroid/os/Message;", _RUNNABLE}.isdisjoint(c.parameters):
+        raise NotKnown
     numbers = [
         value
         for value, kind in zip(given[not c.static :], c.parameters, strict=True)
