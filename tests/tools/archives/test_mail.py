@@ -28,7 +28,21 @@ def test_attachments_are_members_however_the_message_was_saved(run_tool, save):
 @pytest.mark.parametrize("charset", ["gb18030", "shift_jis", "iso-2022-jp"])
 def test_an_encoded_body_is_a_member_in_utf_8(run_tool, cte, charset):
     ran = run_tool("unpack", make_mail({}, "文件 evil.example\n", cte=cte, charset=charset))
-    assert ran.conclusive and ran.contents == [("(part 0)", "文件 evil.example\n".encode())]
+    assert ran.conclusive and ran.contents[-1] == ("(part 0)", "文件 evil.example\n".encode())
+
+
+@pytest.mark.parametrize("charset", [b"utf-8", b"iso-8859-1", b"x-gbk"])
+def test_text_whose_character_set_is_misnamed_keeps_its_bytes(run_tool, charset):
+    coded = base64.b64encode(raw := "会议地点".encode("gbk"))
+    head = b"Subject: =?%b?B?%b?=\nContent-Type: text/plain; charset=%b\n" % (
+        charset,
+        coded,
+        charset,
+    )
+    read = dict(
+        run_tool("unpack", HEAD + head + b"Content-Transfer-Encoding: base64\n\n" + coded).contents
+    )
+    assert raw == read["(part 0 as sent)"] and raw in read["(decoded headers)"]
 
 
 def test_encoded_headers_and_file_names_are_decoded(run_tool):
@@ -36,7 +50,7 @@ def test_encoded_headers_and_file_names_are_decoded(run_tool):
     data = make_mail({"NAME": b"x", "发票.exe": b"y"}, subject="紧急").replace(b"NAME", name)
     read = dict(run_tool("unpack", data).contents)
     assert read.keys() == {"镕.doc", "发票.exe", "(decoded headers)"}
-    assert "Subject: 紧急" in read["(decoded headers)"].decode()
+    assert "Subject: 紧急".encode() in read["(decoded headers)"]
 
 
 def test_a_file_name_in_a_codec_that_does_not_exist_is_kept(run_tool):

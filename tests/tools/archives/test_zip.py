@@ -1,3 +1,5 @@
+import gzip
+import io
 import struct
 import zipfile
 
@@ -183,3 +185,12 @@ def test_ten_thousand_members_are_read(run_tool):
 def test_more_entries_than_the_old_end_record_can_count():
     archive = Zip(make_zip({f"{n}": b"" for n in range(66_000)}, zipfile.ZIP_STORED))
     assert len(archive.entries) == 66_000 and archive.fault is None
+
+
+@pytest.mark.parametrize("place", ["comment", "extra"])
+def test_a_file_in_an_entrys_comment_or_extra_field_is_a_member(run_tool, place):
+    hidden, entry = gzip.compress(bytes(range(64))), zipfile.ZipInfo("a")
+    setattr(entry, place, struct.pack("<HH", 0x9999, len(hidden)) + hidden)
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr(entry, "x")
+    assert "carrier" in [member.type for member in run_tool("unpack", buffer.getvalue()).members]

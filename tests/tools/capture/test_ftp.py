@@ -86,3 +86,8 @@ def test_tftp_blocks_make_a_file(read):
     assert seen.values("transfer", protocol="tftp", size=len(FILE)) == ["image.bin"]
     assert seen.member("image.bin") == FILE
     assert not seen.causes
+
+
+def test_a_name_in_gb2312_is_read(read):
+    capture = Capture().talk(21, b"220 hi\r\n", "USER 张三\r\n".encode("gbk"), server_first=True)
+    assert read(capture).values("login") == ["张三"]

@@ -74,3 +74,9 @@ def test_the_envelope_shows_a_hidden_recipient(read):
 def test_a_part_fetched_alone_counts_against_coverage(read):
     seen = read(talk(b"* OK x", b"a FETCH 1 BODY[2]", b"* 1 FETCH (BODY[2] {4}\r\naGk=)"))
     assert "fetched in parts" in seen.causes
+
+
+@pytest.mark.parametrize("subject", [b"=?gb2312?B?6UY=?=", b"=?x?Q?=E9=95=95?=", "镕".encode()])
+def test_a_subject_is_read_in_the_superset_of_its_character_set(read, subject):
+    seen = read(talk(*EHLO, b"DATA", b"354 go", b"Subject: %b\r\n\r\nhi\r\n." % subject, b"250 ok"))
+    assert seen.values("mail") == ["镕"]

@@ -180,6 +180,48 @@ def test_json_fields_keep_their_path_and_spelling(read):
     assert seen.reveals("a/😀")
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'<?xml version="1.0"?><s:a xmlns:s="urn:s" id="7"><s:os><![CDATA[a+b]]></s:os></s:a>',
+        b"[main]\r\nid=7\r\n# a remark\r\nos: a+b\r\n",
+        b"id=7|os=a+b",
+        b"id=7&os=a%2Bb",
+        b'back({"id": 7, "os": "a+b"});',
+        base64.b64encode(b'{"id": 7, "os": "a+b"}'),
+        gzip.compress(b'{"id": 7, "os": "a+b"}'),
+    ],
+)
+def test_fields_are_read_in_other_layouts(read, body):
+    seen = read(Capture().http(post(body, "text/plain"), response(body)))
+    for direction in ("request", "response"):
+        assert fields(seen, direction=direction) == [("id", "7"), ("os", "a+b")]
+    assert all(finding.about["count"] == 1 for finding in seen.find("http_field"))
+
+
+@pytest.mark.parametrize(
+    "body", [b"aGVsbG8=", b"Note: this\nis prose", b'<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>']
+)
+def test_other_text_has_no_fields(read, body):
+    assert not fields(read(Capture().http(post(body, "text/plain"), response(body))))
+
+
+def test_a_short_body_is_a_value_and_any_other_is_unknown(read):
+    short = response(gzip.compress(b"welcome\n"), Content_Encoding="gzip")
+    seen = read(Capture().http(get("/"), response(b"x" * 3000), post(b"", FORM), short))
+    assert [(f.about["direction"], f.value, f.basis) for f in seen.find("http_body")] == [
+        ("response", "{?}", "unknown"),
+        ("request", "{?}", "unknown"),
+        ("response", "welcome", "stated"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["%E6%8A%A5.bin", "=?gb2312?B?sag=?=.bin"])
+def test_an_encoded_file_name_is_read_as_a_browser_does(read, name):
+    reply = response(b"data", Content_Disposition=f'attachment; filename="{name}"')
+    assert read(Capture().http(get("/get.php"), reply)).values("transfer") == ["报.bin"]
+
+
 def test_a_cut_form_gives_no_cut_value(read):
     seen = read(Capture().http(post(b"user=anna&password=secret", FORM)[:-3]))
     assert fields(seen) == [("user", "anna")]
@@ -251,9 +293,10 @@ def test_websocket_messages_are_unmasked_and_inflated(read):
             get("/ws", Upgrade="websocket"),
             response(None, 101, Upgrade="websocket"),
             masked(0x01, b"from the ") + masked(0x89, b"") + masked(0x80, b"client"),
-            deflated(b"from the server") + deflated(b"from the server again"),
+            deflated(b"from the server") + deflated(b'{"k": "from the server again"}'),
         )
     )
     assert seen.reveals("from the client")
     assert seen.reveals("from the server again")
+    assert fields(seen, direction="response") == [("k", "from the server again")]
     assert not seen.causes

@@ -5,33 +5,16 @@ import re
 from collections.abc import Iterator
 from email import errors, message_from_bytes
 from email import parser as parser  # message_from_bytes imports it only when called
-from email.header import decode_header
 from email.message import Message
-from encodings import normalize_encoding
-from encodings.aliases import aliases
 from itertools import pairwise
 
+from luduan_tools.archives import charsets
 from luduan_tools.archives.allowance import Allowance
 from luduan_tools.archives.streams import Expanded, Fault
 from luduan_tools.archives.unpack import Params
 from luduan_tools.contract.findings import Item, Member, Skipped
 from luduan_tools.formats import FORMATS
 from luduan_tools.scan.sniff import sniff
-
-# A message may name any codec, so only these are loaded. Text in another keeps its bytes.
-_CODECS = {
-    name: codecs.lookup(name).name
-    for name in (
-        *("ascii", "utf_8", "utf_7", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"),
-        *("gb18030", "hz", "big5hkscs", "cp932", "euc_jp", "iso2022_jp_ext", "cp949"),
-        *("koi8_r", "koi8_u", "cp437", "cp850", "cp866", "cp874", "mac_roman"),
-        *(f"cp{number}" for number in range(1250, 1259)),
-        *(f"iso8859_{number}" for number in (*range(2, 12), *range(13, 17))),
-    )
-}
-# Mail programs give the old name and write its superset.
-_CODECS |= {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932"}
-_CODECS |= {"iso2022_jp": "iso2022_jp_ext", "euc_kr": "cp949", "tis_620": "cp874"}
 
 _TRANSFER = "Content-Transfer-Encoding"
 _VISIBLE = ("", "7bit", "8bit", "binary")
@@ -79,7 +62,7 @@ def _message(data: bytes, allowance: Allowance) -> Iterator[Item]:
     parts = list(message_from_bytes(data, _Part).walk())
     unclosed = _has(parts[0], errors.CloseBoundaryNotFoundDefect)
     for number, part in enumerate(parts):
-        headers += [f"{key}: {_words(text)}\n" for key, text in part.raw_items() if "=?" in text]
+        headers += [_header(key, text) for key, text in part.raw_items() if "=?" in text]
         if not part.is_multipart():
             yield from _leaf(part, f"(part {number})", allowance, unclosed and part is parts[-1])
         for margin in filter(None, (part.preamble, part.epilogue)):
@@ -88,7 +71,12 @@ def _message(data: bytes, allowance: Allowance) -> Iterator[Item]:
         if _has(part, *_STRUCTURE_DEFECTS):
             yield Skipped("the message is malformed or cut short")
     if headers:
-        yield Member("(decoded headers)", "".join(headers).encode("utf-8", "backslashreplace"))
+        yield Member("(decoded headers)", b"".join(headers))
+
+
+def _header(name: str, text: str) -> bytes:
+    plain, raw = f"{name}: {charsets.words(text)}\n".encode(), charsets.word_bytes(text)
+    return plain if raw in plain else b"%b%b\n" % (plain, raw)
 
 
 def _has(part: Message, *defects: type[errors.MessageDefect]) -> bool:
@@ -114,20 +102,18 @@ def _leaf(part: Message, label: str, allowance: Allowance, cut: bool) -> Iterato
     if _UUENCODED.search(content):
         yield Skipped(f"{name or label} holds a uuencoded file, which Luduan does not decode")
     if not name and sniff(content) in ("text", "empty") and part.get_content_maintype() == "text":
-        raw, content = (
-            content,
-            _text(content, str(part.get_param("charset"))).encode(errors="replace"),
-        )
+        raw = content
+        content = charsets.decoded(raw, str(part.get_param("charset"))).encode(errors="replace")
         if raw == content and transfer in _VISIBLE:
             return
+        if raw != content and transfer in _HIDING:  # the character set may be misnamed
+            yield from _report(allowance, f"{label[:-1]} as sent)", raw)
     yield from _report(allowance, name or label, content, fault)
 
 
 def _file_name(part: Message) -> str:
     name = part.get_param("filename", header="content-disposition") or part.get_param("name") or ""
-    if isinstance(name, tuple):  # RFC 2231. The library would look up any codec that it names.
-        return _text(name[2].encode("latin-1", "replace"), name[0])
-    return _words(name)
+    return charsets.parameter_text(name)
 
 
 def _report(
@@ -135,20 +121,3 @@ def _report(
 ) -> Iterator[Item]:
     fault = Fault.TOO_LARGE if len(content) > allowance.room else fault
     return allowance.report(name, Expanded(content, 0, fault))
-
-
-def _words(header: str) -> str:
-    """Decode RFC 2047's encoded words."""
-    header = _text(header.encode("utf-8", "surrogateescape"), None)
-    try:
-        pieces = decode_header(header)
-    except errors.HeaderParseError:
-        return header
-    return "".join(
-        piece if isinstance(piece, str) else _text(piece, charset) for piece, charset in pieces
-    )
-
-
-def _text(content: bytes, charset: str | None) -> str:
-    label = normalize_encoding(charset or "").lower()
-    return content.decode(_CODECS.get(aliases.get(label, label), "utf-8"), "backslashreplace")

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from luduan_tools.archives.allowance import MAX_NAME, Allowance, leftover
+from luduan_tools.archives.inside import places
 from luduan_tools.archives.passwords import LOCKED, Passwords
 from luduan_tools.archives.streams import Expanded, Fault, inflate
 from luduan_tools.archives.unpack import Params
 from luduan_tools.archives.zip_layout import (
     DEFLATED,
     ENCRYPTED,
+    LOCAL,
     STORED,
     Entry,
     content_start,
@@ -18,9 +20,10 @@ from luduan_tools.archives.zip_layout import (
     walk,
 )
 from luduan_tools.contract import limits
-from luduan_tools.contract.findings import Item, Skipped, Unread
+from luduan_tools.contract.findings import Item, Member, Skipped, Unread
 
 _OVERLAP_SHARE = 64
+_USUAL_FIELDS = 40  # bytes, of times, owners and sizes
 _SLACK = 1 << 16  # what a member may hold beyond its stated size before reading it stops
 
 
@@ -98,6 +101,13 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
     if not allowance.crowded:
         for gap in gaps:
             yield from leftover(data, *gap)
+        yield from _in_headers(data, archive.directory.start, archive.directory.stop)
+
+
+def _in_headers(data: bytes, start: int, stop: int) -> Iterator[Item]:
+    """A comment or an extra field has room for a file."""
+    if stop - start > _USUAL_FIELDS and any(places(fields := data[start:stop])):
+        yield Member(f"(data at offset {start})", fields)
 
 
 def _is_folder(entry: Entry) -> bool:
@@ -128,6 +138,7 @@ def _member(
     if (start := content_start(archive.data, entry)) is None:
         yield Unread(name, "its data is missing: the zip is damaged, or one volume of several")
         return
+    yield from _in_headers(archive.data, entry.offset + LOCAL.size + len(entry.name), start)
     if cause := allowance.refusal(entry.size or 0):
         yield Unread(name, cause)
         return

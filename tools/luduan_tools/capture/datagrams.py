@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from luduan_tools.capture import dns
 from luduan_tools.capture.flows import Flow, Table
 from luduan_tools.capture.hosts import Hosts, dotted
-from luduan_tools.capture.record import Ends, Record, is_text, text
+from luduan_tools.capture.record import Ends, Record, is_text, typed
 
 # fmt: off
 _PORTS = {
@@ -78,8 +78,8 @@ class Datagrams(Table):
         flow.size += len(payload)
         protocol = flow.protocol
         if not payload or protocol in _PLAIN:
-            return
-        if protocol in _NAMING:
+            self._record.sift(payload, packet)
+        elif protocol in _NAMING:
             dns.read(self._record, payload, packet, flow.ends(sender, protocol))
         elif protocol in _ENCRYPTED:
             self._record.skip(f"encrypted {_ENCRYPTED[protocol]} packets", packet)
@@ -117,7 +117,7 @@ class Datagrams(Table):
         ends = flow.ends(sender, "tftp")
         if earlier := self._transfers.get(ends[:2]):
             earlier.close(self._record)
-        name = text(payload[2:].partition(b"\0")[0])
+        name = typed(payload[2:].partition(b"\0")[0])
         direction = "download" if payload.startswith(_READ) else "upload"
         self._transfers[ends[:2]] = _Tftp(name, direction, packet, ends)
         return True
@@ -134,3 +134,5 @@ class Datagrams(Table):
         for (packet, _), payloads in self._texts.items():
             if len(payloads) > 1:
                 self._record.streams.append((packet, b"".join(payloads)))
+            else:
+                self._record.sift(payloads[0], packet)

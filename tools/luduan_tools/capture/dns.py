@@ -63,6 +63,7 @@ def read(record: Record, payload: bytes, packet: int, sent: Ends) -> None:
         record.skip("malformed DNS messages", packet)
     for content in message.texts:
         record.note(content)
+        record.sift(content, packet)
     if sent.protocol == "nbns":
         _netbios(record, message)
         return

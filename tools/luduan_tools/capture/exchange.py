@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import cast
 
-from luduan_tools.capture import fields, logins
+from luduan_tools.capture import fields, layouts, logins
 from luduan_tools.capture.codings import Wire
 from luduan_tools.capture.fields import Field
 from luduan_tools.capture.messages import Message, parameter
@@ -24,13 +24,15 @@ from luduan_tools.capture.streams import Stream
 
 _TARGET = re.compile(rb"(?:([A-Za-z]+)://(?:[^/?@]*@)?([^/?]*))?([^?]*)\??(.*)", re.DOTALL)
 _RANGE = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})")
-_FORM = re.compile(rb"[\w.\[\]%+-]{1,128}=")
+_FORM = re.compile(rb"[\w.\[\]%+-]{1,128}=(?!=*\s*$)")  # the padding of base64 makes no form
 _ESCAPE = re.compile(rb"%[0-9a-fA-F]{2}|\\")
 _PAGE_TYPE = re.compile(r"html|css|javascript|font|icon")
 _FILE_TYPES = ("application/octet-stream", "application/x-", "application/vnd", "image/")
 _SCRIPT = re.compile(r"(?i)\.(html?|php|aspx?|jsp|cgi|do|action)$")
-_SMALL_FORM = 1 << 16  # up to this size, a body of fields is no member of its own
+_MAX_SHOWN = 2_000  # bytes of a body that is given as a value
 _LOGIN_FIELDS = 200  # of a query or body, among which a login is looked for
+_UNSHOWN = "a body that is empty, long, binary or not captured whole"
+_SENDING = (b"POST", b"PUT")
 _TRAVEL = {"request": "upload", "response": "download"}
 _REQUEST_KEYS = {"user-agent": "user_agent", "referer": "referer", "cookie": "cookie"}
 _RESPONSE_KEYS = {"server": "server_header", "location": "location"}
@@ -56,7 +58,10 @@ class Exchange:
     def report(self) -> None:
         record, request, response = self.record, self.request, self.response
         query = self._request(request) if request else b""
-        body = self._response(response) if response else {}
+        body: About = {}
+        if response:
+            self._headers(response, "response")
+            body = self._body(response, self.down, "response")
         if not (request and record.wants("http_request")):
             return
         about = self.place | _chosen(request, _REQUEST_KEYS)
@@ -77,10 +82,8 @@ class Exchange:
         if query and self._wants_fields(query, "request"):
             self._fields(fields.pairs(query, "query"), "request", packet)
         self._headers(request, "request")
-        if request.end > request.start:
+        if request.end > request.start or not request.whole or request.line[0] in _SENDING:
             self._body(request, self.up, "request")
-        elif not request.whole:
-            record.skip(NOT_WHOLE, packet)
         for login in logins.from_http(record, request.headers.first, self.sent, self.response):
             record.login(packet, self.ends, login | self.place)
         return query
@@ -94,7 +97,7 @@ class Exchange:
         server = text(named) if named else request.headers.first.get("host")
         if not server and request.cut:  # the Host header may be among those that are missing
             self.place = {"method": method, "path": text(path)}
-            fields.reveal(self.record, target)
+            fields.reveal(self.record.note, target)
             return query
         if not server:
             server = authority(self.ends.server, self.ends.server_port).removesuffix(":80")
@@ -104,18 +107,9 @@ class Exchange:
         self.record.name(host, request.packet)
         if method != "CONNECT":
             self.record.indicate("url", url, request.packet)
-        fields.reveal(self.record, whole)
+        fields.reveal(self.record.note, whole)
         self.place = {"method": method, "host": host, "path": text(path), "url": url}
         return query
-
-    def _response(self, response: Message) -> About:
-        """Describe its body."""
-        self._headers(response, "response")
-        if response.end > response.start:
-            return self._body(response, self.down, "response")
-        if not response.whole:
-            self.record.skip(NOT_WHOLE, response.packet)
-        return {}
 
     def _headers(self, message: Message, direction: str) -> None:
         record, packet, headers = self.record, message.packet, message.headers
@@ -126,7 +120,7 @@ class Exchange:
         if headers.has_escapes:
             for _, value in headers.listed:
                 if "%" in value or "\\" in value:
-                    fields.reveal(record, value.encode())
+                    fields.reveal(record.note, value.encode())
         cookie = "cookie" if direction == "request" else "set-cookie"
         if cookie in headers.first and record.wants("http_field", direction):
             for value in (value for name, value in headers.listed if name == cookie):
@@ -136,42 +130,44 @@ class Exchange:
         """Once no more fields are listed, only those that may be a login are worth reading."""
         if self.record.wants("http_field", direction):
             return True
-        return direction == "request" and len(raw) <= _SMALL_FORM and logins.may_hold_password(raw)
+        return (
+            direction == "request" and len(raw) <= layouts.SMALL and logins.may_hold_password(raw)
+        )
 
     def _fields(self, found: Iterable[Field], direction: str, packet: int) -> None:
         record, is_request = self.record, direction == "request"
-        for count, (source, name, value, json_path) in enumerate(found):
-            if is_request and source != "cookie" and count < _LOGIN_FIELDS:
-                self.sent.setdefault(name.lower(), value)
+        for count, field in enumerate(found):
+            if is_request and field.source != "cookie" and count < _LOGIN_FIELDS:
+                self.sent.setdefault(field.name.lower(), field.value)
             if record.wants("http_field", direction):
-                about = {"name": name, "source": source, "direction": direction, **self.place}
-                if json_path:
-                    about["json_path"] = json_path
-                record.state("http_field", value, packet, self.ends, about)
+                about = field.about(direction) | self.place
+                record.state("http_field", field.value, packet, self.ends, about)
             elif count >= _LOGIN_FIELDS:
                 return
 
     def _body(self, message: Message, stream: Stream, direction: str) -> About:
+        """Read a body, and describe it if it is a member."""
         record, packet, kind = self.record, message.packet, message.headers.media_type
         wire = memoryview(stream.content)[message.start : message.end]
-        content = record.expand(wire, message.headers.codings, packet)
-        if content.sound or not content.plain:  # a bomb must not go off again in the stream
+        content = record.expand(wire, message.headers.codings if wire else (), packet)
+        whole = message.whole and content.sound
+        self._show(content.plain if whole and not _is_piece(message) else None, direction, packet)
+        if wire and (content.sound or not content.plain):  # a bomb must not go off again
             stream.carved.append((message.start, message.end))
         if not content.plain:
             if not message.whole:
                 record.skip(NOT_WHOLE, packet)
             return {}
-        whole = message.whole and content.sound
         if kind.startswith("multipart/") and self._multipart(message, content.plain, direction):
             return {}
         only_fields = self._read_fields(message, content.plain, direction, whole)
-        if only_fields and direction == "request" and len(wire) <= _SMALL_FORM and whole:
-            record.note(bytes(content.plain))
+        if only_fields and direction == "request" and len(wire) <= layouts.SMALL and whole:
+            record.unwrap(bytes(content.plain))  # so small a body of fields is no member of its own
             return {}
         name = parameter(message.headers.first.get("content-disposition"), "filename")
         if not name and (direction == "response" or self.place["method"] == "PUT"):
-            name = fields.unquote(str(self.place.get("path", "")).encode())
-        name = base_name(name or "")
+            name = str(self.place.get("path", ""))
+        name = base_name(fields.unquote((name or "").encode()))  # as browsers do
         whole = message.whole and not _is_piece(message)
         about = record.keep(content, name or f"{direction}-body", packet, whole)
         if name:
@@ -179,6 +175,14 @@ class Exchange:
         if message.line[1].startswith(b"2") if direction == "response" else not only_fields:
             self._transfer(about, direction, kind, packet)
         return about
+
+    def _show(self, plain: Wire | None, direction: str, packet: int) -> None:
+        """Every body is listed, so that a short one is not taken for the only one or the first."""
+        about, value = {"direction": direction, **self.place, **self.status}, ""
+        if plain is not None and len(plain) <= _MAX_SHOWN and is_text(plain):
+            value = typed(bytes(plain)).strip("\r\n")
+        about |= {"size": len(plain or b"")} if value else {"depends_on": _UNSHOWN}
+        self.record.state("http_body", value or "{?}", packet, self.ends, about)
 
     def _transfer(self, described: About, direction: str, kind: str, packet: int) -> None:
         if not self.record.wants("transfer", _TRAVEL[direction]):
@@ -202,6 +206,10 @@ class Exchange:
     def _read_fields(self, message: Message, plain: Wire, direction: str, whole: bool) -> bool:
         """List the fields of a body, and say whether it is text that holds nothing else."""
         record, packet, kind = self.record, message.packet, message.headers.media_type
+        laid_out = []
+        if whole and len(plain) <= layouts.SMALL and "urlencoded" not in kind:
+            laid_out = layouts.fields_of(bytes(plain), kind)
+            self._fields(laid_out, direction, packet)
         is_json = bool(fields.JSON_START.match(plain))
         is_form = "urlencoded" in kind or (direction == "request" and bool(_FORM.match(plain)))
         is_form = is_form and not is_json
@@ -214,10 +222,10 @@ class Exchange:
                 record.skip(f"text bodies whose fields and escapes are past {limit}", packet)
             return False
         body = bytes(plain)
-        fields.reveal(record, body, plus=is_form)
+        fields.reveal(record.unwrap if direction == "request" else record.note, body, is_form)
         if not is_text(body):
             return False
-        wanted = self._wants_fields(body, direction)
+        wanted = not laid_out and self._wants_fields(body, direction)
         if wanted and is_json and whole:
             self._fields(fields.json_fields(typed(body)), direction, packet)
         elif wanted and is_form:  # of a cut body, the last value would be wrong
@@ -238,8 +246,8 @@ class Exchange:
             content = record.expand(memoryview(plain)[part.start : part.end], codings, packet)
             value = part.file_name
             if value is None and len(content.plain) <= fields.MAX_TEXT and is_text(content.plain):
-                record.note(bytes(content.plain) if codings else b"")
-                fields.reveal(record, bytes(content.plain), plus=False)
+                record.unwrap(bytes(content.plain) if codings else b"")
+                fields.reveal(record.unwrap, bytes(content.plain), plus=False)
                 value = typed(bytes(content.plain)) if part.whole else None
             elif content.plain:
                 name = base_name(value or "")
@@ -253,7 +261,7 @@ class Exchange:
             if value is not None:
                 self._fields(fields.nested(Field("multipart", part.name, value)), direction, packet)
         if found:
-            record.note(bytes(rest + plain[at:]))
+            record.unwrap(bytes(rest + plain[at:]))
             if not message.whole:
                 record.skip(NOT_WHOLE, packet)
         return found

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from base64 import urlsafe_b64decode
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from luduan_tools.capture.codings import Wire
 from luduan_tools.capture.messages import HEAD_END, MAX_HEAD, Headers, parameter, read_headers
-from luduan_tools.capture.record import Record, typed
+from luduan_tools.capture.record import About, typed
 
 MAX_TEXT = 16 << 20  # of a body whose escapes are undone and whose fields are listed
 
@@ -21,6 +23,7 @@ JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,64}[\[{]")
 _JSON = json.JSONDecoder(
     object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str, strict=False
 )
+_JSON_IN_BASE64 = "eyJ"
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -29,6 +32,10 @@ class Field(NamedTuple):
     name: str
     value: str
     json_path: str = ""
+
+    def about(self, direction: str) -> About:
+        about: About = {"name": self.name, "source": self.source, "direction": direction}
+        return about | {"json_path": self.json_path} if self.json_path else about
 
 
 class Part(NamedTuple):
@@ -40,20 +47,20 @@ class Part(NamedTuple):
     whole: bool
 
 
-def reveal(record: Record, raw: bytes, plus: bool = True) -> None:
+def reveal(keep: Callable[[bytes], None], raw: bytes, plus: bool = True) -> None:
     """Make text searchable with its percent and JSON escapes undone."""
     spellings = [raw]
     if not _ESCAPED.search(raw):
         return
     if plus and b"+" in raw:
         spellings.append(raw.replace(b"+", b" "))
-        record.note(spellings[1])
+        keep(spellings[1])
     for _ in range(_LAYERS):
         plainer = [unquote_to_bytes(each) for each in spellings if b"%" in each]
         plainer += [_ESCAPES.sub(_unescape, each) for each in spellings if b"\\" in each]
         spellings = [each for each in dict.fromkeys(plainer) if each not in spellings]
         for each in spellings:
-            record.note(each)
+            keep(each)
         if not any(map(_ESCAPED.search, spellings)):
             return
 
@@ -83,15 +90,18 @@ def cookies(header: str, only_first: bool = False) -> Iterator[Field]:
 
 
 def nested(field: Field, depth: int = 0) -> Iterator[Field]:
-    """A field, and those of the JSON that is its value."""
+    """A field, and those of the JSON that is its value, in base64 or not."""
     yield field
-    if field.value.startswith(("{", "[")) and depth < _LAYERS:
+    if field.value.startswith(("{", "[", _JSON_IN_BASE64)) and depth < _LAYERS:
         yield from json_fields(field.value, field.name, field.json_path or field.name, depth + 1)
 
 
 def json_fields(content: str, name: str = "", path: str = "", depth: int = 0) -> Iterator[Field]:
     """The leaves of a JSON text, or of several on end. Text that is not JSON has none."""
     at = 0
+    if content.startswith(_JSON_IN_BASE64) and "." not in content:  # a dot marks a signed token
+        with suppress(ValueError):
+            content = typed(urlsafe_b64decode(content.strip().replace(" ", "+") + "=="))
     while (space := _SPACE.match(content, at)) and content.startswith(("{", "["), space.end()):
         try:
             tree, at = _JSON.raw_decode(content, space.end())

@@ -6,6 +6,7 @@ from luduan_tools.archives.allowance import Allowance
 from luduan_tools.archives.streams import Fault
 from luduan_tools.archives.unpack import Params
 from luduan_tools.capture.codings import decode
+from luduan_tools.capture.frames import is_capture
 from luduan_tools.capture.reading import read
 from luduan_tools.capture.record import BATCH, File
 from luduan_tools.contract.findings import Item, Member, Skipped, Unread
@@ -17,11 +18,16 @@ _FENCE = b"\0" * 8
 
 
 def members(data: bytes, params: Params) -> Iterator[Item]:
+    if not is_capture(data):
+        yield Skipped("Luduan has no reader for this variety of pcap")
+        return
     record = read(data).record
     yield from map(Skipped, record.causes())
-    for number, batch in enumerate(record.decoded if params.names else (), 1):
-        name = f"decoded-names-and-fields-{number}".removesuffix("-1")
-        yield _sized(name, b"".join([_FENCE, batch]), params)
+    names = record.names.batches if params.names else []
+    for title, batches in (("names-and-fields", names), ("bodies", record.bodies.batches)):
+        for number, batch in enumerate(batches, 1):
+            name = f"decoded-{title}-{number}".removesuffix("-1")
+            yield _sized(name, b"".join([_FENCE, batch]), params)
     for name, content in _streams(sorted(record.streams, key=lambda each: each[0])):
         yield _sized(name, content, params)
     for file in record.files.values():

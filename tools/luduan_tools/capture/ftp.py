@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from luduan_tools.capture.dialogue import Replies, Reply
 from luduan_tools.capture.flows import Flow
-from luduan_tools.capture.record import Ends, Record, known, text
+from luduan_tools.capture.record import Ends, Record, known, typed
 from luduan_tools.capture.streams import Cursor, Stream
 
 _SIX_NUMBERS = re.compile(rb"(?<!\d)" + rb", ?".join([rb"(\d{1,3})"] * 6))
@@ -48,11 +48,11 @@ class Ftp:
             packet, line = commands.packet, commands.line()
             if not line:
                 continue
-            verb, _, argument = text(line).partition(" ")
+            verb, _, argument = typed(line).partition(" ")
             verb, reply = verb.upper(), replies.to(packet, commands)
             status = reply and reply.code
             about = known(command=verb, argument=argument, status=status)
-            record.state("ftp_command", text(line), packet, ends, about)
+            record.state("ftp_command", typed(line), packet, ends, about)
             if verb in ("USER", "PASS"):
                 user = self._login(ends, user, verb, (argument, packet), status)
             elif verb in ("PASV", "EPSV", "PORT", "EPRT"):
@@ -100,7 +100,7 @@ class Ftp:
         addresses = [ends.server if passive else ends.client]  # behind NAT, it names another
         if numbers := _SIX_NUMBERS.search(said):
             port = int(numbers[5]) << 8 | int(numbers[6])
-            addresses.append(text(b".".join(numbers.groups()[:4])))
+            addresses.append(typed(b".".join(numbers.groups()[:4])))
         elif extended := _EXTENDED.search(said):
             port = int(extended[1])
         else:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from luduan_tools.capture.messages import Message, parameter
-from luduan_tools.capture.record import About, Record, known, text
+from luduan_tools.capture.record import About, Record, known, typed
 
 # Names of form fields, in lower case. The first that a request has is taken.
 # fmt: off
@@ -63,13 +63,13 @@ def _authorization(record: Record, header: str) -> About:
     name, colon, password = unbase64(record, token.encode()).partition(b":")
     if scheme != "basic" or not colon:
         return {}
-    return known(username=text(name), password=text(password), mechanism=scheme)
+    return known(username=typed(name), password=typed(password), mechanism=scheme)
 
 
 def from_sasl(record: Record, mechanism: bytes, tokens: list[bytes]) -> About:
     """The credentials in what a client sent after naming a mechanism."""
     first, second, *_ = *(unbase64(record, token) for token in tokens), b"", b""
-    name = text(mechanism).lower()
+    name = typed(mechanism).lower()
     user = password = b""
     if name == "plain" and first.count(b"\0") == 2:
         _, user, password = first.split(b"\0")
@@ -79,4 +79,4 @@ def from_sasl(record: Record, mechanism: bytes, tokens: list[bytes]) -> About:
         user = first.rpartition(b" ")[0]
     elif name == "xoauth2":
         user = first.partition(b"\1")[0].removeprefix(b"user=")
-    return known(username=text(user), password=text(password), mechanism=name) if user else {}
+    return known(username=typed(user), password=typed(password), mechanism=name) if user else {}

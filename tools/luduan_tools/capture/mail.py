@@ -1,14 +1,13 @@
 """Logins and messages in SMTP, POP3 and IMAP (RFC 5321, 1939 and 9051)."""
 
 import re
-from email.errors import MessageError
-from email.header import decode_header, make_header
 from functools import partial
 
+from luduan_tools.archives import charsets
 from luduan_tools.capture.dialogue import Replies
 from luduan_tools.capture.logins import from_sasl
 from luduan_tools.capture.messages import HEAD_END, MAX_HEAD, parameter, read_headers
-from luduan_tools.capture.record import About, Ends, Record, known, text
+from luduan_tools.capture.record import About, Ends, Record, known, text, typed
 from luduan_tools.capture.streams import Cursor, Stream
 
 _ADDRESS = re.compile(r"(?<![\w.+'=-])[\w.+'=-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,16}")
@@ -25,7 +24,6 @@ _TOKEN = re.compile(rb"[A-Za-z0-9+/=]*+\r?\n")
 _STATUS = re.compile(rb"\+|-ERR")
 _FIRST_HEADER = re.compile(rb"From |[!-9;-~]{1,76}:")
 _DISPLAY_NAME = re.compile(r'"[^"]{0,256}"')
-_ENCODED_WORDS = re.compile(r"(?:=\?[\w*-]{1,40}\?[bBqQ]\?[^?]{0,1024}\?=(?:\s+(?==\?))?){1,32}")
 _SMTP_VERBS = b"EHLO HELO LHLO DATA BDAT RSET VRFY EXPN HELP NOOP QUIT STARTTLS".split()
 _FETCHED: About = {"direction": "download"}
 _ASTRAY = "lines of mail connections that belong to no command or reply"
@@ -83,7 +81,7 @@ def _sasl(record: Record, ends: Ends, packet: int, words: list[bytes], good: boo
 def _password(
     record: Record, ends: Ends, packet: int, given: tuple[bytes, bytes], good: bool | None
 ) -> None:
-    user, password = map(text, given)
+    user, password = map(typed, given)
     about = known(username=user, password=password, succeeded=good, mechanism="password")
     record.login(packet, ends, about)
 
@@ -185,27 +183,32 @@ def _imap_replies(record: Record, ends: Ends, replies: Cursor) -> dict[bytes, bo
             if message := _WHOLE_MESSAGE.search(line[-64:]):
                 _keep(record, ends, packet, content, whole and not message[1], _FETCHED)
             elif _HEADERS_ONLY.search(line[-2100:]) or not _PIECE.search(line[-64:]):
-                record.note(_words(text(content)).encode())
+                record.note(charsets.words(text(content)).encode())
             else:
                 record.skip("mail that was fetched in parts, searched raw", packet)
             line = replies.line()
         if b"=?" in line:
-            record.note(_words(text(line)).encode())
+            record.note(charsets.words(text(line)).encode())
     return outcomes
 
 
 def _keep(record: Record, ends: Ends, packet: int, raw: bytes, whole: bool, about: About) -> None:
     blank = HEAD_END.search(raw, 0, MAX_HEAD)
     headers = read_headers(raw[: blank.start() if blank else MAX_HEAD]).first
-    subject = _words(headers.get("subject", ""))
+    subject = charsets.words(headers.get("subject", ""))
     sender = _addresses(record, headers.get("from", ""), packet)
     listed = ",".join(headers.get(name, "") for name in ("to", "cc", "bcc"))
     attachments: dict[str, None] = {}
     for part in _PART_HEADER.finditer(raw):
-        header = " ".join(text(part[1]).split())
+        header = " ".join(typed(part[1]).split())
         if name := parameter(header, "filename") or parameter(header, "name"):
-            attachments[_words(name)] = None
-    for words in (subject, *attachments, _words(headers.get("from", "")), _words(listed)):
+            attachments[name] = None
+    for words in (
+        subject,
+        *attachments,
+        charsets.words(headers.get("from", "")),
+        charsets.words(listed),
+    ):
         record.note(words.encode())
     about = about | record.keep(record.expand(raw, (), packet), "message.eml", packet, whole)
     about |= known(
@@ -224,15 +227,3 @@ def _addresses(record: Record, header: str, packet: int) -> list[str]:
     for address in found:
         record.indicate("email", address, packet)
     return found
-
-
-def _words(header: str) -> str:
-    """Undo the encoded words of RFC 2047. A broken one stays as it is."""
-
-    def plain(run: re.Match[str]) -> str:
-        try:
-            return str(make_header(decode_header(run[0]))).encode(errors="replace").decode()
-        except (MessageError, LookupError, ValueError):
-            return run[0]
-
-    return _ENCODED_WORDS.sub(plain, header)

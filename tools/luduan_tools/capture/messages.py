@@ -8,12 +8,12 @@ import re
 from collections import deque
 from dataclasses import dataclass
 from email.message import Message as MimeHeaders
-from email.utils import collapse_rfc2231_value
 from functools import lru_cache
 from typing import NamedTuple
 
+from luduan_tools.archives.charsets import parameter_text
 from luduan_tools.capture.codings import chunks
-from luduan_tools.capture.record import Record, text
+from luduan_tools.capture.record import Record, typed
 from luduan_tools.capture.streams import Stream
 
 MAX_HEAD = 1 << 20
@@ -60,7 +60,7 @@ def read_headers(block: bytes) -> Headers:
 
 def _read_headers(block: bytes) -> Headers:
     unfolded = _FOLD.sub(b" ", block) if b"\n " in block or b"\n\t" in block else b""
-    lines = (line.partition(":") for line in text(unfolded or block).split("\n"))
+    lines = (line.partition(":") for line in typed(unfolded or block).split("\n"))
     listed = tuple((name.strip().lower(), value.strip()) for name, colon, value in lines if colon)
     first = dict(reversed(listed))
     names = [
@@ -85,11 +85,12 @@ def parameter(header: str | None, name: str) -> str | None:
     headers["header"] = header[:2048]
     try:
         values = [value for key, value in headers.get_params([], "header") if key.lower() == name]
-        if values and isinstance(values[-1], tuple):
-            return collapse_rfc2231_value(values[-1]).encode(errors="replace").decode()
-    except (TypeError, ValueError):  # clashing continuations, or a character set that is none
+    except (TypeError, ValueError):  # clashing continuations
         return None
-    return values[0] if values else None
+    if not values:
+        return None
+    value = values[-1] if isinstance(values[-1], tuple) else values[0]
+    return parameter_text(value) if name.endswith("name") else str(value)
 
 
 def find(stream: Stream, pattern: re.Pattern[bytes]) -> bool:

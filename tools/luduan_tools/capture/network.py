@@ -154,6 +154,8 @@ class Network:
             record.note(address_text(target).encode())
             if carried == _UDP and b"\0\x35" in (inner[start:][:2], inner[start:][2:4]):
                 dns.quoted(record, inner[start + 8 :], self._packet)
+        else:
+            record.sift(inner, self._packet)
 
     def _extension(
         self, data: bytes, protocol: int, at: int, end: int, pair: bytes, addresses: tuple[str, str]

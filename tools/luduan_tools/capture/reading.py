@@ -46,7 +46,11 @@ def _read(data: bytes) -> Capture:
         streams = [assemble(side, data, network.tcp.spill, record) for side in flow.sides]
         if any(stream.content for stream in streams):
             sessions.read(flow, streams)
-            record.streams += [piece for stream in streams for piece in stream.joined()]
+            for packet, content, spans in (piece for stream in streams for piece in stream.rest()):
+                if spans:
+                    record.streams.append((packet, content))
+                else:
+                    record.sift(bytes(content), packet)
     tables = (network.tcp, network.udp)
     for table in tables:
         _connections(record, table)

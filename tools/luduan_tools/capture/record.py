@@ -9,7 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from luduan_tools.archives.inside import places
 from luduan_tools.archives.streams import Fault
+from luduan_tools.archives.zip_layout import LOCAL_HEADER
 from luduan_tools.capture.codings import Wire, decode
 from luduan_tools.contract import limits
 
@@ -25,6 +27,7 @@ NOT_WHOLE = "transfers that were not captured whole"
 _UTF_8, _GB2312 = map(codecs.getdecoder, ("utf-8", "gb2312"))
 _RECENT = 50_000  # notes and names that are remembered, to pass over their repeats
 _PUNYCODE = re.compile(rb"\bxn--([a-z0-9-]{1,59})")
+_SMALLEST_FILE = 24
 _BOMBS = 2  # after so many, nothing more is expanded, so that the PARTIAL comes quickly
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*")
 _MARKS = {
@@ -116,6 +119,31 @@ def known(**about: str | int | bool | None) -> About:
     return {key: value for key, value in about.items() if value is not None and value != ""}
 
 
+class Notes:
+    """Lines of decoded text, in batches that are each to be a member."""
+
+    def __init__(self) -> None:
+        self.batches: list[bytearray] = []
+        self._size = 0
+        self._recent: set[bytes] = set()
+
+    def add(self, content: bytes) -> bool:
+        """False if there is no room for it."""
+        if content in self._recent:
+            return True
+        if self._size + len(content) > MAX_DECODED_TEXT:
+            return False
+        self._size += len(content) + 1
+        if not self.batches or len(self.batches[-1]) >= BATCH:
+            self.batches.append(bytearray())
+        self.batches[-1] += content + b"\n"
+        if len(content) < 256:
+            if len(self._recent) == _RECENT:
+                self._recent.clear()
+            self._recent.add(content)
+        return True
+
+
 class Record:
     def __init__(self) -> None:
         self.times = array("q")  # nanoseconds since 1970, by packet
@@ -124,9 +152,7 @@ class Record:
         self.shelves: defaultdict[tuple[str, object], Shelf] = defaultdict(Shelf)
         self.files: dict[str, File] = {}  # by SHA-256
         self.streams: list[tuple[int, Wire]] = []  # with the packet that starts each
-        self.decoded: list[bytearray] = []  # in batches, each to be a member
-        self._decoded_size = 0
-        self._noted: set[bytes] = set()
+        self.names, self.bodies = Notes(), Notes()
         self._named: dict[str, int] = {}
         self._expanded = 0
         self._skipped: dict[str, list[int]] = {}
@@ -191,20 +217,23 @@ class Record:
         self.state("login", str(about.get("username", "")), packet, ends, about)
 
     def note(self, content: bytes) -> None:
-        """Keep bytes that a raw search of the capture could miss."""
-        if not content or content in self._noted:
-            return
-        if self._decoded_size + len(content) > MAX_DECODED_TEXT:
+        """Keep a name or value that a raw search of the capture could miss."""
+        self._add(self.names, content)
+
+    def unwrap(self, content: bytes) -> None:
+        """Keep text that was sent, and is in no other member."""
+        self._add(self.bodies, content)
+
+    def _add(self, notes: Notes, content: bytes) -> None:
+        if content and not notes.add(content):
             self.skip(f"decoded names and fields past the limit of {MAX_DECODED_TEXT:,} bytes")
-            return
-        self._decoded_size += len(content) + 1
-        if not self.decoded or len(self.decoded[-1]) >= BATCH:
-            self.decoded.append(bytearray())
-        self.decoded[-1] += content + b"\n"
-        if len(content) < 256:
-            if len(self._noted) == _RECENT:
-                self._noted.clear()
-            self._noted.add(content)
+
+    def sift(self, content: bytes, packet: int) -> None:
+        """A raw search sees all of one packet, but opens no file that lies in it."""
+        if len(content) >= _SMALLEST_FILE and (
+            any(places(content)) or LOCAL_HEADER.search(content)
+        ):
+            self.streams.append((packet, content))
 
     def afford(self, size: int) -> bool:
         """Count expanded bytes against the capture's budget, and say whether it still holds."""

@@ -122,7 +122,7 @@ class Sessions:
             return
         packet = stream.packet(0)
         if ends.protocol == "websocket":
-            websocket.read(record, stream)
+            websocket.read(record, stream, ends, "request" if direction == "upload" else "response")
         elif ends.protocol in _NAMING.values():
             at, sent = 0, ends if direction == "upload" else ends.turned()
             while at < len(content):
@@ -138,7 +138,7 @@ class Sessions:
         elif not is_text(content):
             typed = _TELNET_COMMAND.sub(b"", content) if b"\xff" in content[:64] else content
             if typed is not content and is_text(typed):
-                record.note(typed)
+                record.unwrap(typed)
             else:
                 record.skip("TCP streams of an unknown binary protocol, searched raw", packet)
 

@@ -55,22 +55,23 @@ class Stream:
         opened = at not in self.gaps
         return Stream(self.content[at:], starts, self.packets[index:], gaps, opened, self.closed)
 
-    def joined(self) -> Iterator[tuple[int, bytes | memoryview]]:
-        """The stretches that span segments and are in no member, each with its first packet."""
-        if len(self.starts) < 2 or self.carved == [(0, len(self.content))]:
+    def rest(self) -> Iterator[tuple[int, bytes | memoryview, bool]]:
+        """The stretches that are in no member: the first packet, and whether there are others."""
+        if not self.content or self.carved == [(0, len(self.content))]:
             return
         if not (self.carved or self.gaps):
-            yield self.packets[0], self.content
+            yield self.packets[0], self.content, len(self.starts) > 1
             return
         # With any more of a container left in, the stream would be opened as a broken copy of it.
-        margin = _MARGIN if not self.carved or FORMATS[sniff(self.content)].plain else 3
+        spans = len(self.starts) > 1
+        margin = _MARGIN if spans and (not self.carved or FORMATS[sniff(self.content)].plain) else 3
         holes = [(a + margin, b - margin) for a, b in self.carved if b - a > 2 * margin]
         at = 0
         for start, end in sorted([*holes, *((g, g) for g in (*self.gaps, len(self.content)))]):
-            if at < start and self.packet(at) != self.packet(start - 1):
+            if at < start:
                 is_most = start - at > len(self.content) // 2  # a view holds on to all of it
                 source = memoryview(self.content) if is_most else self.content
-                yield self.packet(at), source[at:start]
+                yield self.packet(at), source[at:start], self.packet(at) != self.packet(start - 1)
             at = max(at, end)
 
 

@@ -62,7 +62,8 @@ def _finding(record: Record, kind: str, entry: Entry) -> Finding:
             last = entry.last_packet
             about |= known(last_time=_utc(record.times[last - 1]), last_packet=last)
     where = Location(packet=entry.packet)
-    return Finding(kind=kind, value=entry.value, basis=Basis.STATED, where=where, about=about)
+    basis = Basis.UNKNOWN if "depends_on" in about else Basis.STATED
+    return Finding(kind=kind, value=entry.value, basis=basis, where=where, about=about)
 
 
 def _utc(nanoseconds: int) -> str | None:

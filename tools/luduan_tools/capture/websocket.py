@@ -3,14 +3,14 @@
 import zlib
 
 from luduan_tools.capture import fields
-from luduan_tools.capture.record import Record, is_text
+from luduan_tools.capture.record import Ends, Record, is_text, typed
 from luduan_tools.capture.streams import Stream
 
 _FINAL, _COMPRESSED, _CONTROL, _MASKED = 0x80, 0x40, 0x08, 0x80
 _LOST = "WebSocket streams that are cut, damaged or expand too far"
 
 
-def read(record: Record, stream: Stream) -> None:
+def read(record: Record, stream: Stream, ends: Ends, direction: str) -> None:
     content, limit = stream.content, stream.run_end(0)
     inflater = zlib.decompressobj(-15)
     message, start, at = bytearray(), 0, 0
@@ -33,10 +33,10 @@ def read(record: Record, stream: Stream) -> None:
                     break
                 if inflater.eof:
                     inflater = zlib.decompressobj(-15)
-            _keep(record, plain, stream.packet(start))
+            _keep(record, plain, stream.packet(start), ends, direction)
             message.clear()
     if message or at < len(content):
-        record.note(bytes(message))
+        record.unwrap(bytes(message))
         record.skip(_LOST, stream.packet(start))
 
 
@@ -56,9 +56,12 @@ def _frame(content: bytes, at: int, limit: int) -> tuple[bytes, int] | None:
     return payload, start + size
 
 
-def _keep(record: Record, message: bytes, packet: int) -> None:
+def _keep(record: Record, message: bytes, packet: int, ends: Ends, direction: str) -> None:
     if len(message) <= fields.MAX_TEXT and is_text(message):
-        record.note(message)
-        fields.reveal(record, message, plus=False)
+        record.unwrap(message)
+        fields.reveal(record.note, message, plus=False)
+        if record.wants("http_field", direction):
+            for field in fields.json_fields(typed(message)):
+                record.state("http_field", field.value, packet, ends, field.about(direction))
     else:
         record.keep(record.expand(message, (), packet), "websocket-message", packet)
