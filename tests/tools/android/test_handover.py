@@ -37,7 +37,7 @@ def test_what_the_app_has_just_stored_is_read_back(found):
 
 @app(
     f"""if (Closed.flip()) {STORE}.edit().putString("k", "{A}").apply(); use({STORE}.getString("k", null));
-    {STORE}.edit().putString("j", "{B}"); use({STORE}.getString("j", null));
+    {STORE}.edit().putString("j", "{B}"); {STORE}.edit().apply(); use({STORE}.getString("j", null));
     {STORE}.edit().putString("i", "{C}").apply(); use(getSharedPreferences("q", 0).getString("i", null));
     {STORE}.edit().putString(Closed.make(), "x").apply(); use({STORE}.getString("i", null));"""
 )

@@ -40,6 +40,7 @@ new Scanner(new ByteArrayInputStream("x\ny".getBytes())).useDelimiter("\\A").nex
 new Throwable().getStackTrace()[0].getMethodName() + new HashMap<String, String>() {{ put("k", "v"); }}.get("k")
 String.join("", new HashSet<>(Arrays.asList("b", "a"))) + "ab".replaceAll("(?<n>a)", "${n}${n}") + new String(new byte[]{104, 105, 106}, 0, 1, 2)
 new URI("http", "//a.example.org/", null) + new URL("http://u@H.example.org:8/").getHost() + views()
+new StringJoiner("-").add("a").add("b") + InetAddress.getByAddress(new byte[]{10, 0, 0, 7}).getHostAddress() + new Both().name()
 found("id=(\\d+)", "a id=12 id=7") + collections()
 """.strip().splitlines()
 
@@ -59,9 +60,12 @@ static String keys(Map<String, Integer> map) { String s = "";
     map.remove("fig"); for (String k : map.keySet()) s += k + map.get(k); return s; }
 static String found(String pattern, String in) { String s = "";
     for (Matcher m = Pattern.compile(pattern).matcher(in); m.find(); ) s += m.group(1); return s; }
+interface Far { default String name() { return "far"; } }
+interface Near extends Far { default String name() { return "near"; } }
+static class Both implements Far, Near {}
 static String views() { List<String> l = new ArrayList<>(Arrays.asList("a", "b", "c"));
     for (Iterator<String> i = l.iterator(); i.hasNext();) if (i.next().equals("b")) i.remove();
-    Map<String, String> m = new TreeMap<>(); m.put("k", "v"); StringBuilder s = new StringBuilder(String.join("", l));
+    Map<String, String> m = new TreeMap<>(); m.putIfAbsent("k", "v"); m.putIfAbsent("k", "x"); StringBuilder s = new StringBuilder(String.join("", l));
     for (Map.Entry<String, String> e : m.entrySet()) e.setValue(e.getValue() + "w");
     m.forEach((k, v) -> s.append(k).append(v)); m.put("n", null); return s.toString() + m.containsKey("n") + m.size(); }
 static String collections() { LinkedList<String> l = new LinkedList<>(Arrays.asList("c", "a", "b"));

@@ -105,10 +105,10 @@ def test_a_handler_is_explored_only_if_its_call_can_fail(found):
 @app(
     f"""Handler h = new Handler() {{ public void handleMessage(Message m) {{
         if (m.what == 1) use((String) m.obj); else if (m.what == 2) use("{B}"); }} }};
-    Message m = new Message(); m.what = 1; m.obj = "{A}"; h.sendMessage(m);"""
+    Message m = new Message(); m.what = 1; m.obj = "{A}"; h.sendMessage(m); h.sendEmptyMessage(3);"""
 )
 def test_a_handler_gets_its_message(found):
-    assert A in found.used("url")
+    assert found.used("url") == {A}
 
 
 @app(f'spin(); use("{A}");', "static void spin() { for (long i = 1; i != 0; i += 2) {} }")

@@ -275,3 +275,17 @@ def test_unfinished_code_spoils_what_it_writes_but_not_the_tables_that_it_reads(
     assert found.unknown("url")
     assert found.unknown("key")
     assert found.used("iv") == {"0123456789abcdef"}
+
+
+@app(f"""use(Locale.getDefault() == Locale.US ? "{A}1" : "{B}1"); use("on,off".split(",")[0] == "on" ? "{A}2" : "{B}2");
+    String mode = "on"; use(mode == "on" ? "{A}" : "{B}");""")
+def test_equal_values_need_not_be_one_object(found):
+    assert found.rivals("url") == {host + number for host in (A, B) for number in "12"}
+    assert found.used("url") == {A}
+
+
+@app(
+    f"""use(("{A}p?q=" + Closed.make()).replace(" ", "%20")); use(("{B}" + Closed.make()).replace("org/x", "net/"));"""
+)
+def test_a_replacement_keeps_only_the_start_that_it_cannot_touch(found):
+    assert found.used("host") == {"a.example.org"}

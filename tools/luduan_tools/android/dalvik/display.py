@@ -99,7 +99,7 @@ def _object_text(m: "Machine", obj: Obj, kind: str) -> Value:
         return state
     if obj.cls == "[C" == kind and type(state) is list and all(type(c) is int for c in state):
         return text("".join(chr(c & 0xFFFF) for c in state), obj.trace)
-    if type(state) is dict and len(m.stack) < 64:
+    if isinstance(state, dict | tuple) and len(m.stack) < 64:
         result = m.calls.virtual(obj, "toString", f"(){STRING}")
         return lift(lambda one: one if type(one) is Text else gap(one), [result], m.assumed)
     return gap(obj, otherwise=UNDECIDED)

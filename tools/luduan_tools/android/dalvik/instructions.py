@@ -196,13 +196,13 @@ def _goto(place: Place, one: Instruction) -> Step:
 
 
 def identical(a: Value, b: Value) -> bool | None:
-    """Java's `==` on references. Equal constants are interned, so equal strings count as one."""
+    """Java's `==` on references. Only equal constants are sure to be one string."""
     if Unknown in (type(a), type(b)):
         return None
     if type(a) is type(b) is Const and a is not b and cause_of([a, b], ""):
         return None
-    if type(a) is type(b) is Text and None in (a.known, b.known):
-        return a is b or None
+    if type(a) is type(b) is Text and (a.known == b.known or None in (a.known, b.known)):
+        return a is b or a.known is b.known is not None or None
     return same(a, b)
 
 

@@ -186,6 +186,8 @@ class Program:
             if name in ("<init>", "<clinit>"):
                 found = [method for method in found if method.owner.name == owner]
             concrete = [method for method in found if not method.flags & ABSTRACT]
+            if concrete and concrete[0].owner.definition.flags & INTERFACE:  # the nearest default
+                concrete.sort(key=lambda method: -len(self.lineage(method.owner.name)))
             self._methods[key] = next(iter(concrete or found), None)
         return self._methods[key]
 

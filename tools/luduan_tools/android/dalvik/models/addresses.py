@@ -1,6 +1,7 @@
 """URLs, URIs, files and network addresses. Each is a constant that holds its text."""
 
 import re
+from ipaddress import IPv4Address
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 from luduan_tools.android.dalvik.display import to_text
@@ -12,6 +13,7 @@ from luduan_tools.android.dalvik.models.registry import (
     NotKnown,
     identity,
     model,
+    pure,
     table,
 )
 from luduan_tools.android.dalvik.readings import PRIVATE_FOLDER
@@ -66,6 +68,11 @@ def _by_address(c: Call, raw: Value) -> Value:
     a, b, third, d = c.plain(raw)
     c.see("host", address := text(f"{a}.{b}.{third}.{d}", c.trace(raw)))
     return _holding(c, address)
+
+
+@pure("java.net.InetAddress", "getHostAddress")
+def _numeric(host: str) -> str:
+    return str(IPv4Address(host))
 
 
 @model("java.net.URL java.net.URI", "<init>", pure=True, splits=False, telling=True)

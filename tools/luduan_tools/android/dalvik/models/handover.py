@@ -14,7 +14,6 @@ _PREFERENCES = "android.content.SharedPreferences"
 _EDITOR = f"{_PREFERENCES}$Editor"
 _INTENT = "android.content.Intent"
 _TARGET = ("target",)  # a key that no extra can have
-_PENDING = "pending"
 
 
 def _store(c: Call, name: str | None) -> Obj:
@@ -45,14 +44,25 @@ def _preferences(c: Call, context: Value, name: Value, mode: Value) -> Obj:
     return _store(c, c.plain(name))
 
 
-identity(_PREFERENCES, "edit")
+@model(
+    "android.preference.PreferenceManager androidx.preference.PreferenceManager",
+    "getDefaultSharedPreferences",
+    pure=True,
+)
+def _default_preferences(c: Call, context: Value) -> Obj:
+    return _store(c, f"{c.m.apk and c.m.apk.package}_preferences")
+
+
+@model(_PREFERENCES, "edit", pure=True)
+def _edit(c: Call, store: Value) -> Value:
+    return c.m.heap.new(c.result, {}, base=store) if type(store) is Obj else store
 
 
 @model(_EDITOR, "putString putInt putLong putBoolean", splits=False)
 def _put(c: Call, editor: Value, key: Value, value: Value) -> Value:
     name, value = c.plain(key), boxed(value, c.parameters[1])
     if type(editor) is Obj:
-        c.edit(editor, dict)[_PENDING, name] = value
+        c.m.heap.assign(editor, c.state(editor, dict) | {name: value})
     else:
         c.m.fields.add_stray(_cell(name).key, value)
     return editor
@@ -60,8 +70,10 @@ def _put(c: Call, editor: Value, key: Value, value: Value) -> Value:
 
 @model(_EDITOR, "apply commit")
 def _commit(c: Call, editor: Obj) -> int:
-    for key in [key for key in c.state(editor, dict) if type(key) is tuple]:
-        c.m.fields.put(editor, _cell(key[1]), c.edit(editor, dict).pop(key))
+    c.state(editor.base, dict)
+    for name, value in c.state(editor, dict).items():
+        c.m.fields.put(editor.base, _cell(name), value)
+    c.m.heap.assign(editor, {})
     return 1
 
 

@@ -10,6 +10,7 @@ from luduan_tools.android.dalvik.arithmetic import bits_of
 from luduan_tools.android.dalvik.control import Thrown
 from luduan_tools.android.dalvik.display import BOX_OF, BOXES, gap, to_text
 from luduan_tools.android.dalvik.heap import contents, vague
+from luduan_tools.android.dalvik.instructions import CLASS
 from luduan_tools.android.dalvik.models import streams
 from luduan_tools.android.dalvik.models.builders import join
 from luduan_tools.android.dalvik.models.containers import (
@@ -43,7 +44,7 @@ _MAP = "java.util.Map android.util.SparseArray"
 _JSON = "org.json.JSONObject com.google.gson.JsonObject com.alibaba.fastjson.JSONObject"
 _MAPS = """java.util.HashMap java.util.LinkedHashMap java.util.TreeMap java.util.Hashtable
     java.util.concurrent.ConcurrentHashMap android.util.ArrayMap android.util.SparseArray
-    java.util.Properties"""
+    java.util.Properties java.util.EnumMap"""
 _IN_ORDER = ("Ljava/util/LinkedHashMap;", JSON_OBJECT)
 _CAPACITY = ("capacity",)  # a key that no entry can have; it decides the order of a HashMap
 _NULL = Const(OBJECT, None)  # the value of an entry that is there, and null
@@ -77,7 +78,7 @@ def entries(c: Call, this: Obj) -> list[tuple[Value, Value]]:
 
 @model(_MAPS, "<init>")
 def _construct(c: Call, this: Obj, source: Value = 0, *rest: Value) -> None:
-    if c.parameters[:1] in ([], ["I"]):
+    if c.parameters[:1] in ([], ["I"], [CLASS]):
         c.m.heap.assign(this, {_CAPACITY: Unknown("a load factor") if rest else source or 16})
     elif c.parameters == ["Ljava/util/Comparator;"]:
         raise NotKnown
@@ -103,6 +104,13 @@ def _put(c: Call, this: Value, key: Value, value: Value) -> Value:
     state = c.edit(this, dict)
     old, state[key_of(key)] = state.get(sought(c, key), 0), value if is_json else value or _NULL
     return this if c.result == JSON_OBJECT else _nulled(c, old)
+
+
+@model("java.util.Map", "putIfAbsent", telling=True)
+def _put_if_absent(c: Call, this: Obj, key: Value, value: Value) -> Value:
+    if type(old := lookup(c, this, key)) in (Choice, Unknown):
+        raise NotKnown
+    return old or _put(c, this, key, value)
 
 
 def _nulled(c: Call, held: Value) -> Value:

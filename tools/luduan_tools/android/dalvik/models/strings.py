@@ -98,9 +98,10 @@ table(
     },
 )
 identity(_STRING, "toString intern")
+_LOCALE = "Ljava/util/Locale;"
 _LOCALES = ("US", "ROOT", "ENGLISH", "UK", "CHINA", "CHINESE")
-CONSTANTS.update({f"java.util.Locale.{n}": Const("Ljava/util/Locale;", ()) for n in _LOCALES})
-pure("java.util.Locale", "getDefault")(tuple)
+CONSTANTS.update({f"java.util.Locale.{n}": Const(_LOCALE, n) for n in _LOCALES})
+model("java.util.Locale", "getDefault", pure=True)(lambda c: Const(_LOCALE, Unknown("the device")))
 
 
 @model(_STRING, "<init>", pure=True)
@@ -196,7 +197,11 @@ def _trim(c: Call, string: Text) -> Text:
 @model(_STRING, "replace", pure=True)
 def _replace_pieces(c: Call, string: Value, old: Value, new: Value) -> Value:
     """A template such as `/api?id={id}` keeps its known pieces when the new text is unknown."""
-    whole, sought = c.plain(string), _sought(c.plain(old, c.parameters[0]))
+    sought = _sought(c.plain(old, c.parameters[0]))
+    if string.known is None:  # only what comes before any possible match is sure to stay
+        start = string.prefix.partition(sought[0])[0]
+        return Text((start, Unknown(cause_of([string]))), string.trace, string.fields)
+    whole = c.plain(string)
     filling = to_text(c.m, new, c.parameters[1])
     trace = c.trace(string, filling)
     if filling.known is not None or not sought:

@@ -147,6 +147,12 @@ def _send(c: Call, *given: Value) -> int:
     return 1
 
 
+@model("android.os.Handler", "sendEmptyMessage sendEmptyMessageDelayed")
+def _signal(c: Call, handler: Value, what: Value, *delay: Value) -> int:
+    fields = {"what": what, "arg1": 0, "arg2": 0, "obj": 0}
+    return _send(c, handler, c.m.heap.new("Landroid/os/Message;", fields), *delay)
+
+
 @model(_HOLDERS, "<init> set lazySet", splits=False)
 def _hold(c: Call, this: Obj, value: Value = 0) -> None:
     c.m.heap.assign(this, [value])
