@@ -53,6 +53,11 @@ def test_encoded_headers_and_file_names_are_decoded(run_tool):
     assert "Subject: 紧急".encode() in read["(decoded headers)"]
 
 
+def test_a_file_name_in_plain_utf_8_is_kept(run_tool):
+    data = make_mail({"NAME": b"x"}).replace(b"NAME", "报告.bin".encode())
+    assert run_tool("unpack", data).contents == [("报告.bin", b"x")]
+
+
 def test_a_file_name_in_a_codec_that_does_not_exist_is_kept(run_tool):
     data = make_mail({"NAME": b"x"}).replace(b'filename="NAME"', b"filename*=u\0f''a%2Eexe")
     assert run_tool("unpack", data).contents == [("a.exe", b"x")]

@@ -31,6 +31,10 @@ _STRUCTURE_DEFECTS = (
 
 
 class _Part(Message):
+    def set_raw(self, name: str, value: str) -> None:
+        """Headers may be in UTF-8 (RFC 6532), which the library would give back as blots."""
+        super().set_raw(name, charsets.decoded(value.encode("utf-8", "surrogateescape"), None))
+
     def get_content_type(self) -> str:
         """Keep the parser out of an attached message, so that its bytes stay exact."""
         stated = super().get_content_type()
