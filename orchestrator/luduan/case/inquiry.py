@@ -130,7 +130,9 @@ class Inquiry:
         if self.requirement.whole and (self.requirement.unread or self._unfinished):
             causes = [*self.requirement.unread, *(cause for _, cause in self.shortfalls)]
             return f"the answer depends on an exhibit that was not read: {causes[0]}"
-        if len({held.evidence.supports for held in self._standing if held.want.sole}) > 1:
+        sole = [held.evidence for held in self._standing if held.want.sole]
+        unshown = any(e.basis is Basis.STATED for e in sole) and bool(self._unknown)
+        if len({e.supports for e in sole}) + unshown > 1:
             return "there are several values, and nothing shows which of them was asked for"
         return None
 
