@@ -73,7 +73,7 @@ def test_entries_that_all_share_one_long_name_are_refused(run_tool):
     data = bytearray(build_pe(imports={"a.dll": ["n" * 100_000, *range(1, 5000)]}))
     data = data.replace(data[2048 + 8 : 2048 + 40_000], data[2048 : 2048 + 8] * 4999)
     ran = run_tool("pe", bytes(data))
-    assert "imports" not in ran.facts and "leaves out 5,000" in ran.causes[0]
+    assert "imports" not in ran.facts and "entries overlap" in ran.causes[0]
 
 
 def patched(data, offset, value):

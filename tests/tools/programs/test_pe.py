@@ -79,22 +79,19 @@ def test_imports_are_listed_by_library(run_tool, machine):
 
 
 @pytest.mark.parametrize(
-    ("imports", "whole"),
+    "imports",
     [
-        (IMPORTS, True),
-        ({"many.dll": [f"f{n}" for n in range(5000)]}, True),
-        ({"odd name.dll": ["f"], "b.ocx": ["not-a-name", "g"], "empty.dll": []}, False),
-        ({"a.dll": ["#5", "f"]}, False),
-        ({f"{n}.dll": [f"f{m}" for m in range(100)] for n in range(50)}, False),
+        {"many.dll": [f"f{n}" for n in range(5000)]},
+        {"odd name.dll": ["f"], "b.ocx": ["not-a-name", "g"], "empty.dll": []},
+        {"a.dll": ["#5", "f"]},
+        {f"{n}.dll": [f"f{m}" for m in range(100)] for n in range(50)},
     ],
 )
-def test_imports_that_pefile_passes_over_make_coverage_partial(run_tool, imports, whole):
+def test_imports_that_pefile_passes_over_are_listed_and_left_out_of_the_imphash(run_tool, imports):
     sample = build_pe(imports=imports)
     ran = run_tool("pe", sample)
     assert ran.facts["imphash"] == pefile.PE(data=sample).get_imphash()
-    assert ran.conclusive == whole
-    listed = sum(map(len, ran.facts.get("imports", {}).values()))
-    assert listed == (sum(map(len, imports.values())) if whole else 0)
+    assert ran.conclusive and ran.facts["imports"] == imports
 
 
 def test_exports_without_names_are_listed_by_ordinal(run_tool):

@@ -2,6 +2,8 @@ import random
 
 import pefile
 
+from luduan_tools.contract.findings import Fact
+from luduan_tools.programs.pe import structure
 from luduan_tools.programs.pe.reader import Reader
 from tests.support.programs import build_pe
 
@@ -30,14 +32,35 @@ def tables(make, data):
     )
 
 
-def test_damaged_tables_are_read_as_an_untouched_pefile_reads_them():
-    chance, seen = random.Random(1), set()
+def untouched(data):
+    return pefile.PE(data=data, fast_load=True)
+
+
+def damaged_samples():
+    chance = random.Random(1)
     telling = [at for at in range(len(SAMPLE)) if any(SAMPLE[max(0, at - 2) : at + 1])]
     for _ in range(400):
         damaged = bytearray(SAMPLE)
         for at in chance.sample(telling, 3):
             damaged[at] = chance.randrange(256)
-        expected = tables(lambda data: pefile.PE(data=data, fast_load=True), bytes(damaged))
-        assert tables(Reader, bytes(damaged)) == expected
+        yield bytes(damaged)
+
+
+def test_damaged_tables_are_read_as_an_untouched_pefile_reads_them():
+    seen = set()
+    for sample in damaged_samples():
+        expected = tables(untouched, sample)
+        assert tables(Reader, sample) == expected
         seen.add(repr(expected))
     assert len(seen) > 50
+
+
+def test_the_imphash_of_a_damaged_table_is_that_of_pefile():
+    seen = set()
+    for sample in damaged_samples():
+        items = structure.run(sample, structure.Params())
+        facts = dict(item for item in items if isinstance(item, Fact))
+        if "imphash" in facts and not isinstance(expected := tables(untouched, sample), str):
+            assert (facts["imphash"] or "") == expected[0]
+            seen.add(expected[0])
+    assert len(seen) > 20

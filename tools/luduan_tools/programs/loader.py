@@ -48,7 +48,7 @@ class _PeImage(Image):
 
     def _imports(self) -> Iterator[tuple[int, Import]]:
         for table in (Directory.IMPORTS, Directory.DELAY_IMPORTS):
-            for name, functions in linking.imports(self.file, table):
+            for name, functions, *_ in linking.imports(self.file, table):
                 for slot, function in functions.items():
                     yield self.base + slot, Import(name, linking.ordinal_name(name, function))
 

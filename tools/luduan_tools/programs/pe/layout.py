@@ -39,7 +39,6 @@ _PARSERS = {
     Directory.RESOURCES: "parse_resources_directory",
     Directory.DEBUG: "parse_debug_directory",
     Directory.TLS: "parse_directory_tls",
-    Directory.DELAY_IMPORTS: "parse_delay_import_directory",
 }
 
 

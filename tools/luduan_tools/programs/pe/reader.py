@@ -3,11 +3,9 @@
 None of this changes a table that it returns. The tests hold it to an untouched pefile.
 """
 
-import re
 import struct
 from functools import cache
 from importlib.util import find_spec, module_from_spec
-from types import SimpleNamespace
 from typing import Any
 
 
@@ -24,23 +22,9 @@ pefile = _own_copy("pefile")
 
 class Reader(pefile.PE):  # type: ignore[misc,name-defined]
     def __init__(self, data: bytes) -> None:
-        self.few_imports = False  # its cap on imports counts both tables, and bears on the imphash
-        self._next_is_addresses = self._names_read = False
         self._window = (0, 0, 0, 0)  # a section's first and last address, shift to offsets, and end
         self._versions: list[Any] = []
         super().__init__(data=data, fast_load=True)
-
-    def parse_imports(self, *arguments: Any, **options: Any) -> Any:
-        self._next_is_addresses = False
-        return super().parse_imports(*arguments, **options)
-
-    def get_import_table(self, *arguments: Any) -> Any:
-        """A library's names come first. Its addresses matter only if it has no table of names."""
-        if self._next_is_addresses and self._names_read and self.few_imports:
-            return []
-        table = super().get_import_table(*arguments)
-        self._next_is_addresses, self._names_read = True, bool(table)
-        return table
 
     # pefile reads these two in passing. A hunt needs neither, so each waits until it is asked for.
 
@@ -56,9 +40,6 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
     def read_versions(self) -> None:
         while self._versions:
             super().parse_version_information(self._versions.pop(0))
-
-    def get_rva_from_offset(self, offset: int) -> None:
-        """It walks every section for each import, to note where the import could be rewritten."""
 
     def __unpack_data__(self, format: Any, data: bytes, file_offset: int) -> Any:
         """pefile lays out each structure anew, and keeps it to write the file back."""
@@ -89,11 +70,6 @@ class Reader(pefile.PE):  # type: ignore[misc,name-defined]
             return self.__data__[rva + shift : stop]
         return super().get_data(rva, length)
 
-    def get_string_at_rva(self, rva: int | None, max_length: int = pefile.MAX_STRING_LENGTH) -> Any:
-        if rva is not None and self._window[0] <= rva < self._window[1]:
-            return self.get_data(rva, max_length).partition(b"\0")[0]
-        return super().get_string_at_rva(rva, max_length)
-
 
 @cache
 def _laid_out(
@@ -106,8 +82,6 @@ def _laid_out(
     return kind, struct.Struct(model.__format_str__), fields
 
 
-pefile.is_valid_function_name = re.compile(rb"[\w.?@$()<>]*").fullmatch  # of an import
-pefile.ImportData = SimpleNamespace  # the original writes changes back
 pefile.retrieve_flags = lambda *_: []  # an attribute for each flag of each section
 pefile.parse_strings = lambda *_: None  # the text of every string table
 pefile.set_format = cache(pefile.set_format)  # the original copies a tuple for each structure

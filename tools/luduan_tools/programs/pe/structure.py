@@ -12,6 +12,7 @@ from luduan_tools.programs.facts import program_facts
 from luduan_tools.programs.mapped import Damaged, whole
 from luduan_tools.programs.pe import linking, origin
 from luduan_tools.programs.pe.embedded import packer
+from luduan_tools.programs.pe.imphash import imphash
 from luduan_tools.programs.pe.layout import Directory, Pe, parse
 from luduan_tools.programs.pe.reader import pefile
 from luduan_tools.programs.pe.resources import resources, version_info
@@ -61,7 +62,7 @@ def _readers(pe: Pe) -> dict[str, Callable[[], Any]]:
         "checksum": lambda: optional.CheckSum,
         "sections": lambda: describe_sections(pe),
         "imports": lambda: _by_library(libraries()),
-        "imphash": lambda: linking.imphash(pe),
+        "imphash": lambda: imphash(pe, libraries),
         "delay_imports": lambda: _by_library(linking.imports(pe, Directory.DELAY_IMPORTS)),
         "exports": lambda: [export.name for export in linking.exports(pe)],
         "export_name": lambda: linking.export_name(pe),
