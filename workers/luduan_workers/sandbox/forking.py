@@ -14,6 +14,8 @@ from luduan_workers.sandbox import child, heap
 from luduan_workers.sandbox.confine import Confinement, die_with_parent, fork
 from luduan_workers.sandbox.wire import ORDER, Tag, Wire
 
+COLLAPSE_AFTER = 30  # children. It takes about as long as it saves the next fifty
+
 _FORK, _AUTOPSY, _OK, _KILL = Tag.FORK, Tag.AUTOPSY, Tag.OK, int(signal.SIGKILL)
 
 
@@ -24,6 +26,7 @@ def serve(
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.environ.clear()
     sys.meta_path.insert(0, child.Importer)
+    spans = heap.spans()
     if confinement:
         confinement.restrict()
     wire = Wire(socket.socket(fileno=connection))
@@ -44,6 +47,8 @@ def serve(
             children[number] = pid
             for descriptor in descriptors:
                 os.close(descriptor)
+            if number == COLLAPSE_AFTER:
+                heap.collapse(spans)
         else:
             die_with_parent()
             os.dup2(descriptors[0], connection)  # the child's socket takes the place of ours

@@ -8,7 +8,6 @@ import ctypes
 import gc
 import mmap
 import re
-from contextlib import suppress
 from pathlib import Path
 
 _HUGE = 2 << 20
@@ -35,15 +34,22 @@ def settle() -> None:
         _libc.malloc_trim(0)
 
 
-def collapse() -> None:
-    """Move what is loaded into huge pages, which the kernel shares and releases in one step."""
-    settle()
+def spans() -> list[int]:
+    """Where a huge page could take the place of small ones."""
+    try:
+        mapped = _ANONYMOUS.findall(Path("/proc/self/maps").read_bytes())
+    except OSError:
+        return []
+    bounds = ((int(start, 16) + _HUGE - 1, int(end, 16)) for start, end in mapped)
+    return [n * _HUGE for start, end in bounds for n in range(start // _HUGE, end // _HUGE)]
+
+
+def collapse(spans: list[int]) -> None:
+    """Move the spans in use into huge pages, which a fork shares and an exit frees in one step."""
     present = ctypes.create_string_buffer(_HUGE // mmap.PAGESIZE)
-    with suppress(OSError):  # there may be no /proc
-        for start, end in _ANONYMOUS.findall(Path("/proc/self/maps").read_bytes()):
-            for at in range(-(-int(start, 16) // _HUGE) * _HUGE, int(end, 16) - _HUGE + 1, _HUGE):
-                if not _libc.mincore(at, _HUGE, present) and 3 * sum(present.raw) > len(present):
-                    _libc.madvise(at, _HUGE, _MADV_COLLAPSE)
+    for at in spans:
+        if not _libc.mincore(at, _HUGE, present) and 3 * sum(present.raw) > len(present):
+            _libc.madvise(at, _HUGE, _MADV_COLLAPSE)
 
 
 def reserve() -> None:

@@ -55,7 +55,6 @@ class Zygote:
 
     def warm_up(self) -> None:
         rehearse({module: self.assets[d] for module, d in self.latest.items() if d in self.assets})
-        heap.collapse()
         self.warm = True
 
     def split(self, connection: int) -> None:
