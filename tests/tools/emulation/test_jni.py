@@ -15,6 +15,13 @@ void *Java_org_demo_Vault_reveal(void ***env, void *owner, void *text, int key) 
     return JNI(167)(env, unxor(copy, strlen(copy), key)); }}
 void *Java_org_demo_Vault_stamp(void ***env, void *owner) {{
     char text[40]; sprintf(text, "at %ld", time(0)); return JNI(167)(env, text); }}
+static void *ask(void ***env, void *object, char *name, char *descriptor, void *argument) {{
+    void *method = JNI(33)(env, JNI(31)(env, object), name, descriptor);
+    return JNI(34)(env, object, method, argument); }}
+void *Java_org_demo_Vault_fresh(void ***env, void *random) {{
+    void *bytes = JNI(176)(env, 16); ask(env, random, "nextBytes", "([B)V", bytes); return bytes; }}
+void *Java_org_demo_Vault_spell(void ***env, void *owner, void *charset) {{
+    return ask(env, JNI(167)(env, "abc"), "getBytes", "({STRING})[B", charset); }}
 static int offset;
 void Java_org_demo_Vault_shift(void ***env, void *owner, int by) {{ offset = by; }}
 static void *salt(void ***env, void *owner) {{
@@ -51,6 +58,12 @@ def test_an_unknown_argument_or_the_clock_leaves_the_result_unknown(library):
     outcome = call(library, "reveal", f"({STRING}I){STRING}", "idmmn", None)
     assert (outcome.value, outcome.depends_on) == (None, "argument 2 of org.demo.Vault.reveal")
     assert call(library, "stamp", f"(){STRING}").depends_on == "the clock"
+
+
+def test_what_java_fills_in_or_respells_is_not_taken_as_it_was(library):
+    assert "nextBytes" in call(library, "fresh", "()[B").depends_on
+    assert call(library, "spell", f"({STRING})[B", "UTF-8").value == b"abc"
+    assert call(library, "spell", f"({STRING})[B", "UTF-16").value is None
 
 
 def test_registered_methods_are_found(library):

@@ -16,6 +16,26 @@ COMPUTED = {
     "M_called_back": 'strcpy(text, "M_before"); EnumSystemLocalesA(rename_it, 1);',
     "M_café": """MultiByteToWideChar(1252, 0, "M_caf\\xe9", -1, wide, 99);
         WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, 99, 0, 0);""",
+    "M_锁器": """_wcsupr(wcscpy(wide, L"m_锁器"));
+        WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, 99, 0, 0);""",
+    "Mutex_a": 'CharUpperBuffA(strcpy(text, "mutex_a"), 1);',
+    "M_agent": 'PathRemoveExtensionA(strcpy(text, "M_agent.exe"));',
+    r"C:\b\x": r'PathCombineA(text, "C:\\a", "..\\b\\x");',
+    "M_abc": 'StrCatBuffA(strcpy(text, "M_"), "abcdef", 6);',
+    "21i3v9": "_itoa(123456789, text, 36);",
+    "M_core": """((int (*)())GetProcAddress(LoadLibraryA("msvcrt"), "swprintf"))(
+        wide, L"M_%s", L"core"); wcstombs(text, wide, 99);""",
+    "M_real": """((int (*)())GetProcAddress(LoadLibraryA("msvcrt"), "sscanf"))(
+        "1.5 M_real", "%f %s", wide, text);""",
+    "M_day_63": 'wsprintfA(text, "M_day_%d", gmtime(&(time_t){1614902400})->tm_yday);',
+    "M_41": "srand(9); WaitForSingleObject(CreateThread(0, 0, roll, 0, 0, 0), INFINITE);",
+    "M_undebugged": """NtQueryInformationProcess(-1, 31, &size, 4, 0);
+        strcpy(text, size ? "M_undebugged" : "M_decoy");""",
+    "M_cdcdcdcd_cdcdcdcd_ffff0000": """long long low, field, spread, bits = 0xcdcdcdcd;
+        asm("bzhi %k2, %k1, %k0" : "=r"(low) : "r"(bits), "r"(32));
+        asm("bextr %k2, %k1, %k0" : "=r"(field) : "r"(bits), "r"(0x2000));
+        asm("pdep %k1, %k1, %k0" : "=r"(spread) : "r"(-256LL));
+        wsprintfA(text, "M_%I64x_%I64x_%I64x", low, field, spread);""",
 }
 
 
@@ -27,9 +47,10 @@ def test_calls_compute_what_the_real_ones_do(run_tool):
     source = f"""char text[99]; wchar_t wide[99]; DWORD size;
     void put(char *mode, char *line) {{ FILE *f = fopen("kept", mode); fputs(line, f); fclose(f); }}
     BOOL CALLBACK rename_it(char *_) {{ strcpy(text, "M_called_back"); return 0; }}
+    DWORD roll(void *_) {{ wsprintfA(text, "M_%d", rand()); }}
     void never(void *_) {{ CreateMutexA(0, 0, "M_suspended"); }}
     int main() {{ CreateThread(0, 0, never, 0, CREATE_SUSPENDED, 0); {"".join(steps)} }}"""
-    ran = run_tool("emulate", build("pe64", source, libraries="shlwapi", headers="shlwapi"))
+    ran = run_tool("emulate", build("pe64", source, libraries="shlwapi ntdll", headers="shlwapi"))
     assert set(ran.values("mutex", "used")) == COMPUTED.keys()
 
 
@@ -41,21 +62,61 @@ def test_calls_compute_what_the_real_ones_do(run_tool):
         'LoadLibraryA("plugin.dll")',
         "!RegEnumKeyA(HKEY_CURRENT_USER, 0, text, 99)",
         'LoadStringA(GetModuleHandleA("user32"), 7, text, 99) && *text == 65',
+        "time(0) > 7000000000",
+        "({ volatile int year = 1970 + time(0) / 31556952; year > 2050; })",
+        """({ int top, name[4] = {0}; __cpuid(0, top, name[0], name[2], name[1]);
+            !strcmp(name, "HygonGenuine"); })""",
+        "(BYTE)GetUserDefaultLangID() == 0x19",
+        "count > 1 && atoi(words[1]) == 20240101",
     ],
-    ids=["language", "length", "library", "listing", "resource"],
+    ids="language length library listing resource time year vendor byte number".split(),  # noqa: SIM905
 )
 def test_both_sides_of_what_the_machine_decides_are_found(run_tool, condition):
     source = f"""int main(int count, char **words) {{
         char text[99]; CreateMutexA(0, 0, {condition} ? "M_one" : "M_other"); }}"""
-    found = [f for f in run_tool("emulate", build("pe64", source)).findings if f.kind == "mutex"]
+    ran = run_tool("emulate", build("pe64", source, headers="cpuid"))
+    found = [f for f in ran.findings if f.kind == "mutex"]
     assert {f.value for f in found} == {"M_one", "M_other"}
     assert all(f.slot for f in found)
 
 
-def test_an_address_that_is_only_prepared_is_the_server_if_there_is_no_other(run_tool):
-    source = 'int main() { return inet_addr("203.0.113.9") & inet_addr("255.255.0.0"); }'
-    found = [f for f in run_tool("emulate", build("elf", source)).findings if f.kind == "host"]
-    assert [(f.value, f.about) for f in found] == [("203.0.113.9", {"api": "inet_addr"})]
+def test_an_address_is_the_server_only_if_something_is_sent_to_it(run_tool):
+    source = """int main() {
+        struct addrinfo *own; int link = socket(AF_INET, SOCK_DGRAM, 0);
+        struct sockaddr_in to = {AF_INET, htons(4431), inet_addr("3405803785")};
+        getaddrinfo("0.0.0.0", "81", &(struct addrinfo){AI_PASSIVE}, &own);
+        sendmsg(link, &(struct msghdr){&to, sizeof to, &(struct iovec){"ping", 4}, 1}, 0); }"""
+    ran = run_tool("emulate", build("elf", source))
+    assert (ran.values("host", "used"), ran.values("port", "used")) == (["203.0.113.9"], ["4431"])
+    ran = run_tool("emulate", build("elf", 'int main() { return inet_addr("203.0.113.9"); }'))
+    assert (ran.values("host", "used"), ran.values("host", "seen")) == ([], ["203.0.113.9"])
+
+
+def test_openssl_is_given_keys_of_the_sizes_that_the_program_sets(run_tool):
+    source = """void *EVP_CIPHER_CTX_new(), *EVP_aes_128_gcm(), *EVP_rc4(), *EVP_sm4_xts();
+    void start() {
+        char *text = "0123456789abcdefghijklmnopqrstuv"; void *state = EVP_CIPHER_CTX_new();
+        EVP_DecryptInit_ex(state, EVP_rc4(), 0, 0, 0); EVP_CIPHER_CTX_set_key_length(state, 10);
+        EVP_DecryptInit_ex(state, 0, 0, text, 0);
+        EVP_DecryptInit_ex(state, EVP_aes_128_gcm(), 0, 0, 0); EVP_CIPHER_CTX_ctrl(state, 9, 14, 0);
+        EVP_DecryptInit_ex(state, 0, 0, 0, text);
+        EVP_DecryptInit_ex(EVP_CIPHER_CTX_new(), EVP_sm4_xts(), 0, text, 0); }"""
+    ran = run_tool("emulate", build("elf", source, "-shared -fPIC"))
+    assert (ran.values("key"), ran.values("iv")) == (["0123456789"], ["0123456789abcd"])
+    assert "cipher of OpenSSL's that is not modelled" in ran.causes[0]
+
+
+def test_every_thread_and_value_is_followed_or_named_as_left_out(run_tool):
+    source = """void *work(void *number) { printf("mutex Lock_%d\\n", number); sleep(1); }
+    int main() {
+        pthread_t thread; static char command[9001];
+        for (int n = 0; n < 14; n++) pthread_create(&thread, 0, work, n), pthread_join(thread, 0);
+        for (int n = 0; n < 14; n++) pthread_create(&thread, 0, work, n);
+        system(memset(command, 'x', 9000)); }"""
+    ran = run_tool("emulate", build("elf", source))
+    assert ran.values("mutex") == [f"Lock_{n}" for n in range(14)]
+    assert "only 4 threads" in ran.causes[0]
+    assert "over 8,192 characters" in ran.causes[1]
 
 
 URL = "http://a.example.net/x?id=7&k=1"

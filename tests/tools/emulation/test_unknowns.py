@@ -55,6 +55,82 @@ def test_values_that_the_environment_chooses_between_share_a_slot(run_tool, body
     assert one.slot == other.slot
 
 
+LAYOUT = "addresses or handles"
+# What a program may find out, as a number, and what that depends on.
+ON_WINDOWS = {
+    "GetModuleHandleA(0)": LAYOUT,
+    'GetModuleHandleA("kernel32")': LAYOUT,
+    '(short)GetProcAddress(GetModuleHandleA("kernel32"), "Sleep")': LAYOUT,
+    "&local": LAYOUT,
+    "TlsAlloc()": LAYOUT,
+    "QueryPerformanceFrequency(out), out[0]": LAYOUT,
+    "GetStartupInfoA(out), ((STARTUPINFOA *)out)->wShowWindow": "how the program is started",
+    "GetVolumeInformationA(0, 0, 0, 0, 0, 0, out, 32), out[0]": "volume",
+    "GetTimeZoneInformation(out), out[1]": "time zone",
+    "GlobalMemoryStatusEx(out), out[10]": "hardware",
+    "NtQueryInformationProcess(-1, 0, out, 48, 0), ((size_t *)out)[5]": "process's number",
+    "CreateProcessA(0, 0, 0, 0, 0, 0, 0, 0, 0, out), out[sizeof(void *) / 2]": "process's number",
+    "CreateThread(0, 0, main, 0, CREATE_SUSPENDED, out), out[0]": "process's number",
+    'GetFullPathNameA("a", 99, out, 0), out[0]': "working folder",
+    "local = sizeof out, GetAdaptersInfo(out, &local), out[101]": "GetAdaptersInfo",
+    "PathRemoveBlanksA(out), out[0]": "PathRemoveBlanksA",
+}
+ON_LINUX = {
+    "main": LAYOUT,
+    "socket(2, 1, 0)": LAYOUT,
+    "getauxval(16)": LAYOUT,
+    'stat("/", out) ? exit(1) : 0, ((struct stat *)out)->st_mtime': "file system",
+    "ioctl(0, 0x8927, out), out[5]": "hardware",
+    "prctl(16, out), out[0]": "where the program is stored",
+    '*(int *)setlocale(LC_ALL, "")': "language",
+    'getgrnam("adm")->gr_gid': "getgrnam",
+}
+
+
+@pytest.mark.parametrize("target", ["pe32", "pe64", "elf", "arm64"])
+def test_nothing_that_the_emulator_makes_up_is_taken_for_fixed(run_tool, target):
+    windows = target.startswith("pe")
+    sources = ON_WINDOWS if windows else ON_LINUX
+    steps = (
+        f"""{{ static int out[200]; int local;
+        sprintf(text, "%s %d", "{n}", (int)({number})); system(text); }}"""
+        for n, number in enumerate(sources)
+    )
+    options = (
+        {"libraries": "ntdll iphlpapi shlwapi", "headers": "winternl iphlpapi shlwapi"}
+        if windows
+        else {"headers": "grp locale sys/stat"}
+    )
+    program = build(target, f"char text[99]; int main() {{ {''.join(steps)} }}", **options)
+    found = [f for f in run_tool("emulate", program).findings if f.kind == "command"]
+    assert [f.value for f in found if f.basis != "unknown"] == []
+    named = {f.value.split()[0]: f.about["depends_on"] for f in found}
+    assert [s for n, s in enumerate(sources.values()) if s not in named[str(n)]] == []
+
+
+def test_the_address_of_a_program_that_cannot_be_moved_is_fixed(run_tool):
+    body = 'wsprintfA(text, "M_%x", GetModuleHandleA(0)); TAKE(text);'
+    (found,) = mutexes(run_tool, body, "-Wl,--disable-dynamicbase,--image-base,0x1230000")
+    assert (found.value, found.basis) == ("M_1230000", "used")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'name = 1970 + time(0) / 31556952 > 2050 ? "M_late" : name;',
+        'setenv("LOCK", name, 0); name = getenv("LOCK");',
+        """struct option table[] = {{"lock", 1, 0, 1000}, {0}};
+        if (getopt_long(count, words, "", table, 0) == 1000) name = optarg;""",
+    ],
+    ids=["one world", "variable", "long option"],
+)
+def test_a_default_has_a_rival(run_tool, body):
+    source = f"""int main(int count, char **words) {{
+        char *volatile name = "M_default"; {body} printf("mutex: %s\\n", name); }}"""
+    ran = run_tool("emulate", build("elf", source, headers="getopt"))
+    assert [bool(f.slot) for f in ran.findings if f.kind == "mutex"] == [True, True]
+
+
 def test_a_main_and_a_backup_server_are_both_used(run_tool):
     source = f"""int dial(char *host) {{
         struct sockaddr_in to = {{AF_INET, htons(443)}};

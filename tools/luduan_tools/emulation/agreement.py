@@ -12,7 +12,7 @@ from luduan_tools.emulation.record import SENT, Run, Use
 from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.shapes import HOLE, readable
 from luduan_tools.emulation.steering import ENOUGH
-from luduan_tools.emulation.world import UNINITIALISED, WORLDS, World
+from luduan_tools.emulation.world import LAYOUT, UNINITIALISED, WORLDS, World
 
 _TOKEN = re.compile(r"""([\s/\\:;,=&?"'|@]+)""")
 _MAX_SOURCES = 16
@@ -26,6 +26,7 @@ class Value:
     known: bool
     trial: Trial
     sightings: list[tuple[Run, Use]]
+    source: str | None = None  # what it depends on, if that is found already
 
 
 def values_of(runner: Runner, trial: Trial) -> Iterator[Value]:
@@ -35,7 +36,26 @@ def values_of(runner: Runner, trial: Trial) -> Iterator[Value]:
             about = tuple(pair for pair in use.about if pair[0] != "encoding")
             groups.setdefault((use.site, use.kind, about), []).append((run, use))
     for sightings in groups.values():
-        yield from _agree(runner, trial, sightings)
+        for value in _agree(runner, trial, sightings):
+            yield _in_any_layout(runner, value) if value.known else value
+
+
+def _instead(run: Run, use: Use, changed: Run | None) -> list[Use]:
+    """What another run gave the same call in place of a value."""
+    if not changed or use in changed.uses:
+        return []
+    return [other for other in changed.uses if other[:3] == use[:3] and other not in run.uses]
+
+
+def _in_any_layout(runner: Runner, value: Value) -> Value:
+    """The worlds share their addresses and handles, so they agree on what is made of those."""
+    run, use = value.sightings[0]
+    if run.world.script.start.midway or runner.has_moved(use):
+        return value
+    if not (others := _instead(run, use, runner.again(run, LAYOUT))):
+        return value
+    pattern = merged(other.value for other in (use, *others))
+    return Value(use._replace(value=pattern), False, value.trial, value.sightings, LAYOUT)
 
 
 def _agree(runner: Runner, trial: Trial, sightings: list[tuple[Run, Use]]) -> Iterator[Value]:
@@ -130,9 +150,10 @@ class Attribution:
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self._reruns: dict[tuple[Run, str], Run] = {}
 
     def of(self, value: Value) -> str:
+        if value.source:
+            return value.source
         literal = (run.world.source_in(use.value) for run, use in value.sightings)
         sources = [source for source, count in Counter(literal).items() if source and count > 1]
         for run, use in [] if sources else value.sightings[:2]:
@@ -149,11 +170,4 @@ class Attribution:
         return [*list(latest)[:_MAX_SOURCES], UNINITIALISED]
 
     def _matters(self, run: Run, use: Use, source: str) -> bool:
-        if (run, source) not in self._reruns:
-            if self.runner.spent + run.steps / self.runner.budget > 0.8:
-                return False
-            self._reruns[run, source] = self.runner.run(
-                World(run.world.script, run.world.index, source)
-            )
-        uses = self._reruns[run, source].uses
-        return use not in uses and any(other[:3] == use[:3] for other in uses)
+        return bool(_instead(run, use, self.runner.again(run, source)))

@@ -157,7 +157,12 @@ class Call:
         return result
 
     def use(self, kind: str, value: str, address: int = 0, **about: str) -> None:
-        if value and len(value) <= MAX_VALUE:
+        if len(value) > MAX_VALUE:
+            cause = (
+                f"{self.name} was given a value of over {MAX_VALUE:,} characters, which is left out"
+            )
+            self.process.run.causes[cause] = None
+        elif value:
             use = Use(self.site, self.name, kind, value, tuple(about.items()))
             self.process.note(use, address)
 

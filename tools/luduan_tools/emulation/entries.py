@@ -1,12 +1,11 @@
 """The values that are to be reported, and how they bear on one another."""
 
-import re
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from luduan_tools.contract.findings import Basis
 from luduan_tools.emulation.agreement import Value
-from luduan_tools.emulation.record import PREPARED, Run, Use
+from luduan_tools.emulation.record import Run, Use
 
 # A program has many of these, and uses different ones on different paths.
 MANY = frozenset(
@@ -14,7 +13,7 @@ MANY = frozenset(
     | {"field", "http_header", "http_method", "algorithm", "window", "process", "registry_value"}
     | {"interval", "setting"}
 )
-_NOBODY = re.compile(r"0\.0\.0\.0|255\..*|::")  # any address, or a mask
+_NO_RIVALS = frozenset({"output", "function", "library"})
 
 
 @dataclass(eq=False)
@@ -30,27 +29,11 @@ class Entry:
 
 
 def related(entries: list[Entry]) -> list[Entry]:
-    """The entries that stand, with their roles and slots."""
-    entries = _without_preparations(entries)
+    """The entries, with their roles and slots."""
     _demote_checks(entries)
     _mark_parents(entries)
     _assign_slots(entries)
     return entries
-
-
-def _without_preparations(entries: list[Entry]) -> list[Entry]:
-    """An address that is only prepared is the program's server if it has no other."""
-    prepared = [entry for entry in entries if ("role", PREPARED) in entry.use.about]
-    others = [entry for entry in entries if ("role", PREPARED) not in entry.use.about]
-    taken = {e.use.kind for e in others if e.basis is not Basis.SEEN}
-    if "url" in taken or any(("role", "listens") in entry.use.about for entry in others):
-        return others
-    hosts = [e for e in prepared if e.use.kind == "host" and not _NOBODY.fullmatch(e.use.value)]
-    ports = [e for e in prepared if e.use.kind == "port" and (hosts or "host" in taken)]
-    kept = [entry for entry in hosts + ports if entry.use.kind not in taken]
-    for entry in kept:
-        entry.use = entry.use._replace(about=())
-    return others + kept
 
 
 def _demote_checks(entries: list[Entry]) -> None:
@@ -79,11 +62,7 @@ def _assign_slots(entries: list[Entry]) -> None:
     """Values of one kind share a slot if the program can use either, and no run used both."""
     by_kind: dict[str, list[Entry]] = {}
     for entry in entries:
-        if entry.basis is not Basis.SEEN and entry.use.kind not in (
-            "output",
-            "function",
-            "library",
-        ):
+        if entry.basis is not Basis.SEEN and entry.use.kind not in _NO_RIVALS:
             by_kind.setdefault(entry.use.kind, []).append(entry)
     for kind, group in by_kind.items():
         starts = {

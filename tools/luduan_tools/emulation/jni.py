@@ -24,7 +24,6 @@ from luduan_tools.programs.loader import load
 from luduan_tools.programs.mapped import Damaged
 
 _STEPS = 2_000_000
-_TYPE = re.compile(r"\[*(?:L[^;]+;|[ZBCSIJFDV])")
 _BITS = {"B": 8, "S": 16, "I": 32, "J": 64}
 _MASKS = {"Z": 0xFF, "C": 0xFFFF}
 
@@ -98,6 +97,7 @@ def _run(library: bytes, calls: tuple[_Call, ...]) -> JniOutcome | None:
         yield Wait(process.threads[0])
         for made in calls:
             if function := made.function(program, natives):
+                function += process.program.bias - program.bias
                 result = yield from _invoke(process, function, made)
         process.note(result)
         return None
@@ -120,7 +120,9 @@ def _invoke(process: Process, function: int, made: _Call) -> Generator[Invoke, i
     parameters, _, returned = descriptor.partition(")")
     narrow = process.memory.word == 4
     words = [java.environment(process), process.unknown("a Java object", "this")]
-    for index, (kind, given) in enumerate(zip(_TYPE.findall(parameters), arguments, strict=False)):
+    for index, (kind, given) in enumerate(
+        zip(java.TYPE.findall(parameters), arguments, strict=False)
+    ):
         if given is None:
             value = process.unknown(f"argument {index + 1} of {title}", "")
         else:
@@ -132,12 +134,8 @@ def _invoke(process: Process, function: int, made: _Call) -> Generator[Invoke, i
         result |= process.machine.get(process.machine.convention.high) << 32
     held = java.value_of(process, result)
     if returned in _BITS or returned in _MASKS:
-        form, text = (
-            "number",
-            str(
-                signed(result, _BITS[returned]) if returned in _BITS else result & _MASKS[returned]
-            ),
-        )
+        number = signed(result, _BITS[returned]) if returned in _BITS else result & _MASKS[returned]
+        form, text = "number", str(number)
     elif returned == "V" or (not result and returned not in "FD"):
         form, text = "nothing", "null"
     elif held is None:

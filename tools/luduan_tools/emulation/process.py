@@ -20,6 +20,8 @@ T = TypeVar("T")
 MAX_VALUES = 400  # at one call, in one run
 _NEW_VALUES = 24  # later ones at the same call are no sign of progress
 _FILLED_STACK, _FILLED_BLOCK = 96 << 10, 4096
+_UNKNOWN_SIZE = 640
+_SKEW = 0x1A50  # of the heap and stacks of a program that is moved
 
 
 def _fill(variant: int) -> bytes:
@@ -121,7 +123,7 @@ class Process:
         self.run = Run(self.world)
         self.current = Thread([])
         self._fill = _FILLS[self.world.variant(UNINITIALISED)]
-        self._next = self.memory.heap + 64
+        self._next = self.memory.heap + 64 + _SKEW * self.program.moved
         self._free: dict[int, list[int]] = {}
         self._kept: dict[type, Any] = {}
 
@@ -166,7 +168,10 @@ class Process:
         if (source, name) not in self.values:
             text = self.world.text(source, name).encode("latin-1") + bytes(2)
             shift = 37 * self.world.variant(source)
-            block = self.store((bytes(shift) + text).ljust(640, b"\0"))
+            # It may be a structure. Its other fields are null, but for one world in four.
+            odd = self.world.variant(source) % 4 == 2
+            rest = self.world.noise(source, _UNKNOWN_SIZE) if odd else bytes(_UNKNOWN_SIZE)
+            block = self.store((bytes(shift) + text + rest)[:_UNKNOWN_SIZE])
             self.values[source, name] = block + shift
         address = self.values[source, name]
         return self.world.given(source, address, 0, (1 << 63) - 1, f"{name} as a number")
@@ -184,8 +189,7 @@ class Process:
         return address
 
     def descriptor(self, thing: object) -> int:
-        self.counts["descriptors"] += 1
-        number = self.counts["descriptors"] + 2
+        number = 3 + self.serial("descriptors")
         self.objects[number] = thing
         return number
 
@@ -193,9 +197,9 @@ class Process:
         thing = self.objects.get(handle & 0xFFFF_FFFF)
         return thing if isinstance(thing, kind) else None
 
-    def gave(self, number: int) -> bool:
-        """Whether it is the address of a block or a library, which a real system puts elsewhere."""
-        return number in self.sizes or number in self.program.modules.values()
+    def serial(self, name: str) -> int:
+        """The next number of a row in which a real system may have used some already."""
+        return self.ordinal(name) + 5 * self.program.moved
 
     def ordinal(self, name: object) -> int:
         """How many times this has been asked before."""
@@ -203,14 +207,18 @@ class Process:
         return self.counts[name] - 1
 
     def spawn(self, routine: Routine) -> Thread:
-        if len(self.threads) == THREADS:
-            self.run.causes[f"only the first {THREADS} threads were run"] = None
+        """A new thread takes the place and the stack of any that has ended, but for the first."""
+        threads = self.threads
+        place = next((n for n, thread in enumerate(threads) if n and thread.done), len(threads))
+        if place == THREADS:
+            self.run.causes[f"only {THREADS} threads were run at a time"] = None
             return Thread([], done=True)
-        top = self.memory.stacks + STACK_SIZE * (len(self.threads) + 1)
+        top = self.memory.stacks + STACK_SIZE * (place + 1)
         self.memory.load(top - _FILLED_STACK, self._fill)
-        frames = [Frame(routine, top - 4096)]
-        self.threads.append(Thread(frames, self.current.local, wakes=self.elapsed))
-        return self.threads[-1]
+        self.machine.steps += _FILLED_STACK >> 11
+        frames = [Frame(routine, top - 4096 - _SKEW * self.program.moved)]
+        threads[place : place + 1] = [Thread(frames, self.current.local, wakes=self.elapsed)]
+        return threads[place]
 
     def note(self, use: Use, address: int = 0) -> None:
         if use in self.run.uses:

@@ -14,10 +14,11 @@ from luduan_tools.emulation.unwinding import dwarf
 from luduan_tools.programs.elf_layout import PT_DYNAMIC, PT_INTERP, Elf
 from luduan_tools.programs.elf_linking import Linking, Tag
 from luduan_tools.programs.image import Image
-from luduan_tools.programs.pe.layout import Pe
+from luduan_tools.programs.pe.layout import Directory, Pe
 
 _LOWEST, _BIAS = 0x10000, 0x40_0000  # where a program that can be anywhere is put
-_DLL, _ET_DYN, _DF_1_PIE = 0x2000, 3, 0x800_0000
+_ELSEWHERE = {32: 0x0D37_0000, 64: 0x7E5B_1D37_0000}  # and where, once it is moved
+_DLL, _DYNAMIC_BASE, _ET_DYN, _DF_1_PIE = 0x2000, 0x40, 3, 0x800_0000
 _MAX_VARIABLES = 200
 
 # Imports that are variables.
@@ -41,15 +42,23 @@ _RUNTIME_VARIABLE = re.compile(
 
 
 class Program:
-    """Addresses in memory are `bias` more than those in the file, which are the ones reported."""
+    """Addresses in memory are `bias` more than those in the file, which are the ones reported.
 
-    def __init__(self, data: bytes, image: Image) -> None:
+    All worlds share one layout, so that code is translated once. A program that is `moved` has
+    another: all that a real system may put elsewhere or number differently is changed.
+    """
+
+    def __init__(self, data: bytes, image: Image, moved: bool = False) -> None:
+        self.moved = moved
         self.data, self.image, self.windows = data, image, image.format == "pe"
         if (image.architecture, self.windows) not in CONVENTIONS or image.file.order != "<":
             raise Fault(f"{image.architecture} code is not emulated; x86, x86-64 and ARM64 are")
         convention = CONVENTIONS[image.architecture, self.windows]
         self.bias = _BIAS * (image.base < _LOWEST and not self.windows)
-        start = image.base - image.base % PAGE + self.bias
+        start = image.base - image.base % PAGE
+        if moved and self._is_movable():
+            self.bias = _ELSEWHERE[image.bits] + 9 * PAGE * (not self.windows) - start
+        start += self.bias
         end = self.bias + max(s.address + max(s.size, s.virtual_size) for s in image.segments)
         if end - start > MAX_IMAGE:
             raise Fault(f"its image is larger than the limit of {MAX_IMAGE >> 20} MiB")
@@ -59,7 +68,7 @@ class Program:
             or image.bits != 8 * convention.word
         ):
             raise Fault("its headers put it where no program can be loaded")
-        self.machine = Machine(convention, start, aligned(end + 1))
+        self.machine = Machine(convention, start, aligned(end + 1), moved)
         self.memory = self.machine.memory
         self.stubs = range(self.memory.stubs, self.memory.stubs + STUB_SIZE * STUBS)
         self.modules: dict[str, int] = {}  # the headers of libraries, which runs share
@@ -70,6 +79,7 @@ class Program:
         self._apis: dict[int, Api] = {}
         self._sites: dict[int, int] = {}
         self._leading: dict[int, list[Instruction]] = {}
+        self.stubs_for(["nothing"] * 37 * moved)
         self.resume = self.stub("the end of a callback")
         self.library, self.static = self._kind()
         self._load()
@@ -78,6 +88,15 @@ class Program:
         self.context = self.machine.uc.context_save()
 
     lookup = staticmethod(lookup)
+
+    def _is_movable(self) -> bool:
+        file = self.image.file
+        if not isinstance(file, Pe):
+            return bool(self.bias)
+        chosen = file.parsed.OPTIONAL_HEADER.DllCharacteristics & _DYNAMIC_BASE
+        return bool(
+            file.directories[Directory.RELOCATIONS][1] and (chosen or file.characteristics & _DLL)
+        )
 
     def _kind(self) -> tuple[bool, bool]:
         file = self.image.file
@@ -97,8 +116,11 @@ class Program:
             raise Fault("its sections overlap, and add up to more than can be loaded")
         for segment in image.segments:
             memory.load(segment.address + bias, image.content(segment))
-        # A static program relocates itself, and a PE file is where it was linked to be.
-        pointers = {} if self.windows or self.static else image.relocations
+        # A static program relocates itself.
+        pointers = image.relocations if not self.static and (bias or not self.windows) else {}
+        if isinstance(image.file, Pe):  # Windows corrects the header too
+            place = image.file.parsed.OPTIONAL_HEADER.get_field_absolute_offset("ImageBase")
+            pointers = pointers | {image.file.base + place: image.file.base}
         words = {place: value + bias for place, value in pointers.items()}
         words |= {slot: self._import(name) for slot, (_, name) in image.imports.items()}
         for place, value in words.items():

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from luduan_tools.emulation.naming import SHAPED, URL, is_value, recast, setting, under
 from luduan_tools.emulation.prose import StandsAlone, prose
 from luduan_tools.emulation.record import LABELLED, LISTED, RESULT, RETURNED, SENT, Use
-from luduan_tools.meaning.labels import (
-    pairs,
-)
+from luduan_tools.meaning.labels import pairs
 
 _REQUEST = re.compile(r"([A-Z]{3,8}) (\S+) HTTP/\d\.\d\r?\n")
 _HEADER = re.compile(r"^([\w-]+):[ \t]*(.*?)\s*$", re.MULTILINE)

@@ -8,7 +8,7 @@ from luduan_tools.emulation.world import World
 
 # Kinds of use that are read for labels once the worlds have been compared, and are not reported.
 LABELLED, LISTED, SENT, RETURNED = "labelled", "listed", "sent", "returned"
-PREPARED = "made into a socket address"  # the role of a host or port that may never be contacted
+CONVERTED = "converted"  # the role of a host or port that is not seen to be contacted
 RESULT = "result"  # of a native method that the Dalvik evaluator called
 
 

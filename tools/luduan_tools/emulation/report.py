@@ -14,7 +14,7 @@ from luduan_tools.emulation.entries import MANY, Entry, related
 from luduan_tools.emulation.explore import Trial
 from luduan_tools.emulation.places import Places
 from luduan_tools.emulation.reading import read
-from luduan_tools.emulation.record import Run, Use
+from luduan_tools.emulation.record import CONVERTED, Run, Use
 from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.shapes import HOLE, readable, spoiled
 from luduan_tools.emulation.steering import ENOUGH
@@ -60,17 +60,26 @@ class Report:
 
     def _entries(self) -> list[Entry]:
         entries: dict[tuple[object, ...], Entry] = {}
-        for trial in self.trials:
-            for value in values_of(self.runner, trial):
-                runs = {run for _, use in value.sightings for run in self._runs_with[use]}
-                for use, basis in self._readings(value):
-                    about = [p for p in use.about if p[0] != "label" or use.kind == "setting"]
-                    key = use.kind, use.value, basis, *about
-                    entry = entries.setdefault(key, Entry(use, basis, value))
-                    if "label" in dict(entry.use.about) and "label" not in dict(use.about):
-                        entry.use, entry.value = use, value  # an API says more than a label does
-                    entry.runs |= runs
-                    entry.sites[use.site] = use.api
+        values = (value for trial in self.trials for value in values_of(self.runner, trial))
+        readings = {value: list(self._readings(value)) for value in values}
+        known = {
+            (use.site, use.value)
+            for value, found in readings.items()
+            for use in (value.use, *(use for use, _ in found))
+            if value.known
+        }
+        for value, found in readings.items():
+            # What is known of the same call is the rival of an unknown value, and no case of it.
+            own = (u for _, u in value.sightings if value.known or (u.site, u.value) not in known)
+            runs = {run for use in own for run in self._runs_with[use]}
+            for use, basis in found if runs else ():
+                about = [p for p in use.about if p[0] != "label" or use.kind == "setting"]
+                key = use.kind, use.value, basis, *about
+                entry = entries.setdefault(key, Entry(use, basis, value))
+                if "label" in dict(entry.use.about) and "label" not in dict(use.about):
+                    entry.use, entry.value = use, value  # an API says more than a label does
+                entry.runs |= runs
+                entry.sites[use.site] = use.api
         used = {key[:2] for key in entries if key[2] is Basis.USED}
         return [e for key, e in entries.items() if e.basis is not Basis.SEEN or key[:2] not in used]
 
@@ -87,7 +96,7 @@ class Report:
         for use in read(whole, partial(self.decoding.stands_alone, value)):
             if use.kind in _NOT_ITS_OWN and _NOT_ITS_OWN[use.kind].fullmatch(use.value):
                 continue
-            lead = script.start.midway or use.kind == "decoded"
+            lead = script.start.midway or use.kind == "decoded" or ("role", CONVERTED) in use.about
             if HOLE in use.value:
                 if not lead:
                     yield use, Basis.UNKNOWN

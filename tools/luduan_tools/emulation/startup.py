@@ -7,13 +7,12 @@ from luduan_tools.emulation.call import Call, to_bytes
 from luduan_tools.emulation.cpu.memory import PAGE, aligned
 from luduan_tools.emulation.cpu.threads import set_thread_pointer
 from luduan_tools.emulation.process import Invoke, Process, Routine, Thread, Wait
-from luduan_tools.emulation.world import RANDOMNESS
+from luduan_tools.emulation.world import RANDOMNESS, VERSION
 from luduan_tools.programs.elf_layout import Elf
 from luduan_tools.programs.pe.layout import Directory, Pe
 
 _PROCESS_ATTACH = 1
 _PT_TLS = 7
-_CANARY = 0x8D9E_AFB0_C1D2_E3F4
 _MAX_THREAD_DATA = 1 << 20
 
 
@@ -69,16 +68,18 @@ def _call_functions(process: Process, first: Thread) -> Routine:
 
 
 def _thread_data(call: Call, address: int, size: int, room: int) -> bytes:
-    program = call.process.program
     size, room = min(size, _MAX_THREAD_DATA), min(room, _MAX_THREAD_DATA)
-    stored = call.memory.is_mapped(address + program.bias)
-    return (call.read(address + program.bias, size) if stored else b"").ljust(room, b"\0")
+    stored = call.memory.is_mapped(address)
+    return (call.read(address, size) if stored else b"").ljust(room, b"\0")
 
 
 def _windows(call: Call, pe: Pe) -> None:
     process, memory, word = call.process, call.memory, call.word
     variables = b""
-    if memory.is_mapped(table := pe.base + pe.directories[Directory.TLS][0]) and table != pe.base:
+    if (
+        memory.is_mapped(table := memory.start + pe.directories[Directory.TLS][0])
+        and table != memory.start
+    ):
         start, end = memory.number(table), memory.number(table + word)
         variables = _thread_data(call, start, end - start, end - start + PAGE)
     # RTL_USER_PROCESS_PARAMETERS, as far as the program's path and command line.
@@ -90,11 +91,10 @@ def _windows(call: Call, pe: Pe) -> None:
         [0, 0, memory.start, loader, process.store(parameters + bytes(1024)), 0, heap]
     )
     peb = process.store(block.ljust(PAGE, b"\0"))
-    processors = process.world.number("the computer's hardware", 1, 64, "processors")
-    memory.put(peb + (0x64 if word == 4 else 0xB8), processors, 4)
-    build = process.world.number("the version of the system", 10_240, 26_100)
+    memory.put(peb + (0x64 if word == 4 else 0xB8), process.world.processors(), 4)
+    build = process.world.number(VERSION, 10_240, 26_100)
     memory.write(peb + (0xA4 if word == 4 else 0x118), memory.pack([10, 0, build], 4))
-    number = process.world.number("the process's number", 300, 30_000)
+    number = process.world.process_number()
 
     def new_block() -> int:
         teb, own = process.allocate(2 * PAGE), number + 4 * process.ordinal("blocks")
@@ -116,12 +116,13 @@ def _windows(call: Call, pe: Pe) -> None:
 def _linux(call: Call, elf: Elf) -> None:
     """What the dynamic loader and the C library would have set up."""
     process, memory = call.process, call.memory
+    canary = int.from_bytes(process.world.noise(RANDOMNESS, call.word, "canary"))
     header = next((h for h in elf.program_headers if h.type == _PT_TLS), None)
     alignment = min(max(header.alignment, 1), PAGE) if header else 1
     variables = b""
     if header:
         room = aligned(header.virtual_size, alignment)
-        variables = _thread_data(call, header.address, header.size, room)
+        variables = _thread_data(call, header.address + process.program.bias, header.size, room)
 
     def new_block() -> int:
         pointer = process.allocate(2 * aligned(len(variables)) + 2 * PAGE, True, PAGE)
@@ -132,7 +133,7 @@ def _linux(call: Call, elf: Elf) -> None:
         memory.write(block, variables)
         memory.put(pointer, pointer)
         if not after:
-            memory.put(pointer + 5 * call.word, _CANARY)
+            memory.put(pointer + 5 * call.word, canary)
         set_thread_pointer(process.machine, pointer, windows=False)
         return block
 
@@ -142,7 +143,7 @@ def _linux(call: Call, elf: Elf) -> None:
         if name in ("stdin", "stdout", "stderr"):
             memory.put(cell, process.handle())
         elif name == "__stack_chk_guard":
-            memory.put(cell, _CANARY)
+            memory.put(cell, canary)
         elif "environ" in name:
             memory.put(cell, environment.initial_environment(call))
         elif name.startswith(("__progname", "program_invocation")):

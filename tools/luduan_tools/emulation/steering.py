@@ -136,7 +136,9 @@ def _pins(
 ) -> Iterator[Pin]:
     key, offset, size, shift = place
     draw = varying[0][0].world.draws[key]
-    low, high = draw.bounds or (0, (1 << 8 * size) - 1)
+    # Bounds say nothing of a number's low byte or word, when that alone is compared.
+    bounds = draw.bounds if draw.bounds and (size > 2 or not draw.bounds[1] >> 8 * size) else None
+    low, high = bounds or (0, (1 << 8 * size) - 1)
     wanted = _shift(constant, 0, size) if constant >> 8 * size else constant
     if equality:
         choices = [[wanted]]
@@ -147,5 +149,5 @@ def _pins(
     for values in choices:
         possible = [value - shift for value in values if low <= value - shift <= high]
         if possible:
-            width = 8 if draw.bounds else size
+            width = 8 if bounds else size
             yield Pin(key, offset, tuple(value.to_bytes(width, "little") for value in possible))

@@ -4,7 +4,7 @@ A program is run in several worlds that answer every unknown differently. What i
 all of them does not depend on the unknowns.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from hashlib import shake_128
 from typing import NamedTuple
@@ -19,6 +19,10 @@ NETWORK = "the network"
 OWN_PATH = "where the program is stored"
 CLOCK = "the clock"
 RANDOMNESS = "randomness"
+HARDWARE = "the computer's hardware"
+VERSION = "the version of the system"
+PROCESS_NUMBER = "the process's number"
+LAYOUT = "the addresses or handles that the system gives it"
 LENGTH = "length of text"  # the name of the draw that says how long a source's texts are
 _LONGEST = 80
 
@@ -71,6 +75,15 @@ class Script:
     forced: tuple[Visit, ...] = ()
     watched: tuple[int, ...] = ()
 
+    def moved(self, by: int) -> "Script":
+        """The same path through a program that is loaded so many bytes higher."""
+        return replace(
+            self,
+            start=replace(self.start, functions=tuple(at + by for at in self.start.functions)),
+            forced=tuple((at + by, count) for at, count in self.forced),
+            watched=tuple(at + by for at in self.watched),
+        )
+
 
 class World:
     def __init__(self, script: Script, index: int, changed: str | None = None) -> None:
@@ -79,11 +92,10 @@ class World:
         self.draws: dict[str, Draw] = {}
         self.choices: dict[int, int] = {}  # a call's address, and how many outcomes it has
         self.wishes: dict[Pin, int] = {}  # pins that would satisfy a comparison, and its address
-        self.nudge = 1
         self._outcomes = dict(script.outcomes)
 
     def variant(self, source: str) -> int:
-        return (self.index + self.nudge * (source == self.changed)) % WORLDS
+        return (self.index + (source == self.changed)) % WORLDS
 
     def choose(self, site: int, count: int = 2) -> int:
         self.choices[site] = count
@@ -94,7 +106,11 @@ class World:
         return _noise(f"{source}/{name}", self.variant(source), size)
 
     def binary(self, source: str, size: int, name: str = "") -> bytes:
-        return self._record(source, name, self.noise(source, size, name))[:size]
+        return self.given_bytes(source, self.noise(source, size, name), name)
+
+    def given_bytes(self, source: str, content: bytes, name: str = "") -> bytes:
+        """Unknown bytes whose value in this world the caller has chosen."""
+        return self._record(source, name, content)[: len(content)]
 
     def number(self, source: str, low: int, high: int, name: str = "") -> int:
         """Worlds 2 and 3 are at the two ends of the range, to get past thresholds."""
@@ -105,6 +121,12 @@ class World:
             pair %= span // 16 + 1
         value = high - pair if variant % 2 else low + pair
         return self.given(source, value, low, high, name)
+
+    def process_number(self, name: str = "") -> int:
+        return self.number(PROCESS_NUMBER, 300, 30_000, name)
+
+    def processors(self) -> int:
+        return self.number(HARDWARE, 1, 64, "processors")
 
     def given(self, source: str, value: int, low: int, high: int, name: str = "") -> int:
         """An unknown number whose value in this world the caller has chosen."""

@@ -13,6 +13,10 @@ MODELS = Models()
 
 _EPOCH_1601 = 11_644_473_600
 _DAY = 86_400
+_FIRST, _LAST = 1_104_537_600, 10_413_792_000  # a script may set any time from 2005 to 2300
+_PRESENT = 1_400_000_000, 2_100_000_000
+_ERAS = {2: (_FIRST, 1_200_000_000), 3: (4_150_000_000, 4_280_000_000)}  # two worlds are far off
+_FREQUENCIES = 10_000_000, 3_579_545  # of the counter: usually, and for a program that is moved
 
 
 def _tick(c: Call) -> int:
@@ -32,35 +36,43 @@ def processor_time(c: Call) -> int:
     return c.world.number(CLOCK, 1, 255, "processor") + _tick(c) * (1 if c.windows else 1000)
 
 
-@MODELS.add("QueryPerformanceCounter")
+@MODELS.add("QueryPerformanceCounter QueryPerformanceFrequency")
 def counter(c: Call, out: int) -> int:
-    c.memory.put(out, uptime(c) * 10_000 + c.world.number(CLOCK, 0, 9_999, "fraction"), 8)
+    count = _FREQUENCIES[c.process.program.moved]
+    if "Counter" in c.name:
+        count = uptime(c) * count // 1000 + c.world.number(CLOCK, 0, 9_999, "fraction")
+    c.memory.put(out, count, 8)
     return 1
 
 
-def _now(c: Call) -> int:
-    """Milliseconds since 1970."""
-    low, high = 1_400_000_000, 2_100_000_000
-    seconds = c.world.number(CLOCK, low, high - 7 * _DAY, "week")
-    seconds += (c.world.variant(CLOCK) - seconds // _DAY) % 7 * _DAY  # so that each weekday is met
-    seconds = c.world.given(CLOCK, seconds, low, high, "date")
+def _time_size(c: Call) -> int:
+    return 8 if "64" in c.name else 4 if "32" in c.name else c.word
+
+
+def _now(c: Call, size: int = 8) -> int:
+    """Milliseconds since 1970, for a caller that keeps the seconds in so many bytes."""
+    variant, last = c.world.variant(CLOCK), _LAST if size == 8 else (1 << 31) - _DAY
+    seconds = min(c.world.number(CLOCK, *_ERAS.get(variant, _PRESENT), "week"), last - 7 * _DAY)
+    seconds += (variant - seconds // _DAY) % 7 * _DAY  # so that each weekday is met
+    seconds = c.world.given(CLOCK, seconds, _FIRST, last, "date")
     return seconds * 1000 + c.world.number(CLOCK, 0, 499, "milliseconds") + _tick(c)
 
 
 @MODELS.add("time time32")
 def seconds_now(c: Call, out: int) -> int:
-    now = _now(c) // 1000
-    c.memory.put(out, now, 8 if "64" in c.name else 0)
+    now = _now(c, _time_size(c)) // 1000
+    c.memory.put(out, now, _time_size(c))
     return now
 
 
 @MODELS.add("gettimeofday")
 @MODELS.add("clock_gettime", "_ out")
 def time_of_day(c: Call, out: int) -> int:
-    seconds, rest = divmod(_now(c), 1000)
+    seconds, rest = divmod(_now(c, _time_size(c)), 1000)
     scale = 1000 if c.name.endswith("day") else 1_000_000
     if out:
-        c.write(out, c.memory.pack([seconds, rest * scale + c.world.number(CLOCK, 0, 999, "part")]))
+        rest = rest * scale + c.world.number(CLOCK, 0, 999, "part")
+        c.write(out, c.memory.pack([seconds, rest], _time_size(c)))
     return 0
 
 
@@ -71,16 +83,18 @@ def file_time(c: Call, out: int) -> None:
 
 
 def _calendar(c: Call, seconds: int) -> list[int]:
-    """Year, month, day, hour, minute, second and weekday, each of which a script can pin."""
-    parts = time.gmtime(seconds % (1 << 33))
-    limits = ((1970, 2300), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 6))
-    fields = zip((*parts[:6], (parts.tm_wday + 1) % 7), limits, strict=True)
+    """The year down to the second, then the day of the week and year. A script can pin each."""
+    if "local" in c.name.lower():
+        seconds += 3600 * (c.world.number("the system's time zone", 0, 26) - 12)
+    parts = time.gmtime(seconds % (1 << 34))
+    limits = ((1970, 2300), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 6), (0, 365))
+    fields = zip((*parts[:6], (parts.tm_wday + 1) % 7, parts.tm_yday - 1), limits, strict=True)
     return [c.world.given(CLOCK, v, *ends, f"field {n}") for n, (v, ends) in enumerate(fields)]
 
 
 @MODELS.add("GetSystemTime GetLocalTime")
 def system_time(c: Call, out: int) -> None:
-    year, month, day, *clock, weekday = _calendar(c, (now := _now(c)) // 1000)
+    year, month, day, *clock, weekday, _ = _calendar(c, (now := _now(c)) // 1000)
     c.write(out, c.memory.pack([year, month, weekday, day, *clock, now % 1000], 2))
 
 
@@ -88,8 +102,10 @@ def system_time(c: Call, out: int) -> None:
 @MODELS.add("localtime_r gmtime_r")
 @MODELS.add("localtime_s gmtime_s localtime64_s gmtime64_s", "out seconds")
 def broken_down(c: Call, seconds: int, out: int) -> int:
-    year, month, day, hour, minute, second, weekday = _calendar(c, c.memory.number(seconds, 4))
-    fields = second, minute, hour, day, month - 1, year - 1900, weekday, (month - 1) * 30 + day, 0
+    year, month, day, *clock, weekday, yearday = _calendar(
+        c, c.memory.number(seconds, _time_size(c))
+    )
+    fields = *clock[::-1], day, month - 1, year - 1900, weekday, yearday, 0
     c.write(out := out or c.process.cell("struct tm"), c.memory.pack(fields, 4))
     return 0 if c.name.endswith("_s") else out
 

@@ -18,7 +18,8 @@ _MAX_EXPANDED = 32 << 20
 _Z_STREAM_END, _Z_DATA_ERROR, _Z_BUF_ERROR = 1, -3, -5
 _LZNT1, _XPRESS = 2, 3
 _BAD_BUFFER = 0xC000_0242
-_BASE64_FORMS, _ANY_FORM, _NO_LINE_ENDS = (0, 1, 6), 7, 0x4000_0000
+_BASE64, _RAW_HEX, _NO_LINE_ENDS = 1, 12, 0x4000_0000
+_MAY_BE_BASE64 = (0, 1, 6, 7)
 
 
 def _long(c: Call) -> int:
@@ -172,7 +173,7 @@ def from_base64(c: Call, text: str) -> bytes:
 @MODELS.add("CryptStringToBinary*")
 def string_to_binary(c: Call, source: int, length: I32, form: U32, out: int, size: int) -> int:
     text = re.sub("-----[^-]+-----", "", c.counted(source, length or -1))
-    if form in (*_BASE64_FORMS, _ANY_FORM):
+    if form in _MAY_BE_BASE64:
         content = from_base64(c, text)
     else:
         digits = re.sub("[^0-9A-Fa-f]", "", text)
@@ -187,7 +188,13 @@ def string_to_binary(c: Call, source: int, length: I32, form: U32, out: int, siz
 @MODELS.add("CryptBinaryToString*")
 def binary_to_string(c: Call, source: int, size: U32, form: U32, out: int, length: int) -> int:
     content = c.read(source, size)
-    text = base64.b64encode(content).decode() if form & 0xFF in _BASE64_FORMS else content.hex()
+    if form & 0xFF == _BASE64:
+        text = base64.b64encode(content).decode()
+        text = text if form & _NO_LINE_ENDS else "\r\n".join(re.findall(".{1,64}", text))
+    elif form & 0xFF == _RAW_HEX:
+        text = content.hex()
+    else:
+        text = c.world.text(f"how {c.name} lays out text, which is not modelled")
     text += "" if form & _NO_LINE_ENDS else "\r\n"
     c.memory.put(length, c.put_text(out, text) + (not out), 4)
     return 1

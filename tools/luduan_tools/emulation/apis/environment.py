@@ -1,10 +1,12 @@
 """The command line and the environment's variables."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from luduan_tools.emulation.apis.files import own_path
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import U32, Call
+from luduan_tools.emulation.call import U32, Call, signed
 from luduan_tools.emulation.process import Process
 from luduan_tools.emulation.world import COMMAND_LINE
 
@@ -16,10 +18,18 @@ _ALWAYS_SET = frozenset(
     COMPUTERNAME WINDIR SYSTEMROOT COMSPEC PUBLIC PROGRAMFILES ALLUSERSPROFILE""".split()  # noqa: SIM905
 )
 _ENVIRONMENT_SITE = 1  # stands for the choice that is made before any call
+_MAX_OPTIONS = 128
+
+
+class _Option(NamedTuple):
+    code: int
+    takes_value: bool
+    flag: int = 0  # where the code is stored, if it is not returned
+    place: int = 0  # in the table of long options
 
 
 class Variables(dict[str, str]):
-    """Those that the program has set."""
+    """Those that the program has set, or has found."""
 
 
 def arguments(process: Process) -> list[str]:
@@ -49,8 +59,9 @@ def _variable(c: Call, name: str) -> str | None:
     if (value := c.process.state(Variables).get(_folded(c, name))) is not None:
         return value
     if name.upper() in _ALWAYS_SET or c.choose():
-        return c.world.text(f"the environment variable {name[:80]}")
-    return None
+        value = c.world.text(f"the environment variable {name[:80]}")
+        c.process.state(Variables)[_folded(c, name)] = value
+    return value
 
 
 @MODELS.add("getenv ^wgetenv secure_getenv")
@@ -82,7 +93,12 @@ def dupenv_s(c: Call, out: int, size: int, name: int) -> int:
     return 0
 
 
-@MODELS.add("setenv SetEnvironmentVariable* putenv_s")
+@MODELS.add("setenv")
+def set_or_keep(c: Call, name: int, value: int, replaces: U32) -> int:
+    return setenv(c, name, value) if replaces or _variable(c, c.text(name)) is None else 0
+
+
+@MODELS.add("SetEnvironmentVariable* putenv_s")
 @MODELS.add("putenv ^wputenv", "name")
 def setenv(c: Call, name: int, value: int) -> int:
     label, _, joined = c.text(name).partition("=")
@@ -149,16 +165,30 @@ def argument_cell(c: Call) -> int:
     return c.process.store(c.memory.pack([len(words) if c.name[-1] == "c" else vector(c, words)]))
 
 
-@MODELS.add("getopt getopt_long getopt_long_only", "_ _ options")
-def getopt(c: Call, options: int) -> int:
+def _long_options(c: Call, table: int) -> Iterator[_Option]:
+    number = c.memory.number
+    for index, at in enumerate(range(table, table + _MAX_OPTIONS * 4 * c.word, 4 * c.word)):
+        if not table or not number(at):
+            return
+        code, flag = signed(number(at + 3 * c.word, 4)), number(at + 2 * c.word)
+        yield _Option(code, bool(number(at + c.word, 4)), flag, index)
+
+
+@MODELS.add("getopt", "_ _ letters")
+@MODELS.add("getopt_long getopt_long_only", "_ _ letters table index")
+def getopt(c: Call, letters: int, table: int, index: int) -> int:
     """Each option is given alone, in a script of its own."""
-    letters = re.findall(r"(\w)(:?)", c.text(options))
-    outcome = 0 if c.process.ordinal(c.site) else c.choose(len(letters) + 1)
+    options = [_Option(ord(m[1]), bool(m[2])) for m in re.finditer(r"(\w)(:?)", c.text(letters))]
+    short = {option.code for option in options}
+    options += [long for long in _long_options(c, table) if long.flag or long.code not in short]
+    outcome = 0 if c.process.ordinal(c.site) else c.choose(len(options) + 1)
     cells = c.process.program.data_symbols
     c.memory.put(cells.get("optind", 0), 1, 4)
     if not outcome:
         return -1
-    letter, takes_value = letters[outcome - 1]
-    if takes_value:
+    option = options[outcome - 1]
+    if option.takes_value:
         c.memory.put(cells.get("optarg", 0), c.new_text(c.world.text(COMMAND_LINE, "option")))
-    return ord(letter)
+    c.memory.put(index, option.place, 4)
+    c.memory.put(option.flag, option.code, 4)
+    return 0 if option.flag else option.code

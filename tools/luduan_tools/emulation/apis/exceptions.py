@@ -193,7 +193,7 @@ def _tabled(
     c: Call, record: int, found: pdata.Unwound, context: int, inside: Registers, target: int
 ) -> Invoke:
     program = c.process.program
-    place = inside[program.machine.convention.pc], program.image.file.base, found.entry, found.frame
+    place = inside[program.machine.convention.pc], program.memory.start, found.entry, found.frame
     own = context if target else _context(c, inside)
     dispatcher = c.memory.pack([*place, target, own, found.handler, found.data, 0, 0])
     return Invoke(found.handler, [record, found.frame, context, c.process.store(dispatcher)])

@@ -1,5 +1,7 @@
 """The files that a run sees: its own, those that it writes, and others whose content is unknown."""
 
+import ntpath
+import posixpath
 import re
 from dataclasses import dataclass, field
 from enum import Flag, auto
@@ -109,6 +111,13 @@ def stream_of(c: Call, handle: int) -> Stream:
 def own_path(process: Process) -> str:
     folder, name = (process.world.text(OWN_PATH, part) for part in ("folder", "name"))
     return f"C:\\{folder}\\{name}.exe" if process.program.windows else f"/{folder}/{name}"
+
+
+def absolute(c: Call, path: str) -> str:
+    rules = ntpath if c.windows else posixpath
+    if not rules.isabs(path) and not c.world.source_in(path):
+        path = rules.join(c.world.text("the working folder"), path)
+    return str(rules.normpath(path))
 
 
 class Mode(Flag):

@@ -5,12 +5,15 @@ import struct
 from collections.abc import Callable, Iterator
 from itertools import islice, repeat
 
+from numpy import base_repr
+
 from luduan_tools.emulation.apis.files import CONSOLE, stream_of
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes, to_text
 from luduan_tools.emulation.cpu.memory import MAX_STRING, Fault
 from luduan_tools.emulation.process import Exit
 from luduan_tools.emulation.record import LABELLED
+from luduan_tools.emulation.world import LAYOUT
 
 MODELS = Models()
 
@@ -77,7 +80,8 @@ def unpacked(c: Call, layout: str) -> tuple[dict[str, int], Iterator[int]]:
 
 def _printer(layout: str) -> Callable[[Call], int]:
     def printf(c: Call) -> int:
-        given, rest = unpacked(c, layout)
+        unsized = c.windows and c.name in ("swprintf", "vswprintf")  # as msvcrt exports them
+        given, rest = unpacked(c, layout.replace("size", "") if unsized else layout)
         legacy = given.get("options", _LEGACY_WIDE_SPECIFIERS) & _LEGACY_WIDE_SPECIFIERS
         text = _render(c, c.text(given["format"]), rest, c.wide and c.windows and bool(legacy))
         if "buffer" in given:
@@ -180,8 +184,8 @@ def _number(
         form = "%" + flags.replace("'", "") + str(columns or "") + f".{digits}" * (digits >= 0)
         return str((form + code) % struct.unpack("<d", struct.pack("<Q", value)))
     value = signed(value, bits) if code in "di" else value % (1 << bits)
-    if code == "p" or c.process.gave(value):
-        return c.world.text("where memory is laid out")
+    if code == "p":
+        return c.world.text(LAYOUT)
     return _integer(value, flags, columns, digits, code)
 
 
@@ -218,5 +222,5 @@ def format_message(c: Call, flags: U32, source: int, out: int, size: U32, insert
 @MODELS.add("itoa_s ltoa_s ultoa_s ^itow_s", "value buffer _ base")
 def itoa(c: Call, value: U32, buffer: int, base: I32) -> int:
     number = signed(value) if base == 10 and "ul" not in c.name else value
-    c.put_text(buffer, format(number, {2: "b", 8: "o", 16: "x"}.get(base, "d")))
+    c.put_text(buffer, base_repr(number, base).lower() if 2 <= base <= 36 else "")
     return 0 if c.name.endswith("_s") else buffer

@@ -1,7 +1,9 @@
 """The Java Native Interface: strings, arrays, registration, and a few calls back into Java."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from luduan_tools.emulation.apis.codings import from_base64
@@ -13,18 +15,11 @@ from luduan_tools.emulation.record import RETURNED
 MODELS = Models()
 
 _VERSION = 0x10006
-_SIZES = {
-    "Boolean": 1,
-    "Byte": 1,
-    "Char": 2,
-    "Short": 2,
-    "Int": 4,
-    "Long": 8,
-    "Float": 4,
-    "Double": 8,
-}
+_SIZES = dict(Boolean=1, Byte=1, Char=2, Short=2, Int=4, Long=8, Float=4, Double=8)  # noqa: C408
 _TYPES = ("Object", *_SIZES)
 _MAX_ARRAY = 1 << 24
+TYPE = re.compile(r"\[*(?:L[^;]+;|[ZBCSIJFDV])")  # in a descriptor
+_FILLS = re.compile(r".*\.(?:read|get|next|fill|array|copy|generate|digest|doFinal)\w*")
 
 
 def _each(pattern: str, types: tuple[str, ...] = tuple(_SIZES), forms: str = "") -> str:
@@ -52,16 +47,8 @@ _ENVIRONMENT = f"""- - - - GetVersion DefineClass FindClass FromReflectedMethod 
     GetStringRegion GetStringUTFRegion GetPrimitiveArrayCritical ReleasePrimitiveArrayCritical
     GetStringCritical ReleaseStringCritical NewWeakGlobalRef DeleteWeakGlobalRef ExceptionCheck
     NewDirectByteBuffer GetDirectBufferAddress GetDirectBufferCapacity GetObjectRefType""".split()
-_MACHINE = [
-    "-",
-    "-",
-    "-",
-    "DestroyJavaVM",
-    "AttachCurrentThread",
-    "DetachCurrentThread",
-    "GetEnv",
-    "AttachCurrentThreadAsDaemon",
-]
+_MACHINE = """- - - DestroyJavaVM AttachCurrentThread DetachCurrentThread GetEnv
+    AttachCurrentThreadAsDaemon""".split()  # noqa: SIM905
 
 # The kind of each argument of a Java constructor or method.
 _SINKS = {
@@ -260,23 +247,35 @@ def _arguments(c: Call) -> Iterator[int]:
     return c.rest(3)
 
 
+def _is_utf8(c: Call, text: str, charsets: list[int]) -> bool:
+    """Whether the charset, if a call names one, spells this text as UTF-8 does."""
+    name = (c.process.find(charsets[0], str) or "").lower() if charsets else "utf-8"
+    # A `Charset` object is not known, and is taken for one of those that extend ASCII.
+    return name in ("utf-8", "utf8") or (text.isascii() and "utf" not in name)
+
+
 @MODELS.add(_named(_calls("Call{}Method") + " " + _calls("CallStatic{}Method")), "_ owner method")
 @MODELS.add(_named(_calls("CallNonvirtual{}Method")), "_ owner")
 @MODELS.add(_named("NewObject NewObjectV NewObjectA"), "_ owner method")
 def call_java(c: Call, owner: int, method: int) -> int:
     title, descriptor = c.process.find(method, Member) or Member("a Java method", "")
-    rest = _arguments(c)
+    types = TYPE.findall(descriptor.partition(")")[0])
+    given = list(islice(_arguments(c), min(len(types), 8)))
     if descriptor.startswith(("(Ljava/lang/String;", "([B")):
-        for kind, handle in zip(_SINKS.get(title, ()), rest, strict=False):
+        for kind, handle in zip(_SINKS.get(title, ()), given, strict=False):
             value = str(handle & 0xFFFF) if kind == "port" else _text(c, handle)
             c.use_bytes(kind, to_bytes(value))
     if title == "java/lang/String.<init>" and descriptor.startswith(("([B)", "([BL")):
-        return reference(c.process, _text(c, next(rest)))
-    if title == "java/lang/String.getBytes":
-        return reference(c.process, to_bytes(_text(c, owner)))
-    if title == "android/util/Base64.decode":
-        return reference(c.process, from_base64(c, _text(c, next(rest))))
+        if _is_utf8(c, text := _text(c, given[0]), given[1:]):
+            return reference(c.process, text)
+    elif title == "java/lang/String.getBytes" and _is_utf8(c, text := _text(c, owner), given):
+        return reference(c.process, to_bytes(text))
+    elif title == "android/util/Base64.decode" and given:
+        return reference(c.process, from_base64(c, _text(c, given[0])))
     source = f"what {title.replace('/', '.').strip('.')} returns in Java"
+    for handle in given if _FILLS.fullmatch(title) and descriptor.endswith(("V", "I")) else ():
+        if array := c.process.find(handle, Array):
+            c.write(array.address, c.world.binary(source, min(array.length * array.size, 4096)))
     if "Boolean" in c.name:
         return not c.choose()
     return c.process.unknown(source, f"{c.site:#x}")

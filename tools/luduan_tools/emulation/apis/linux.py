@@ -32,6 +32,7 @@ _CALLS = """read 0 63 3, write 1 64 4, open 2 - 5, close 3 57 6, stat 4 - 195, f
     clock_gettime 228 113 265, clock_nanosleep 230 115 267, exit_group 231 94 252,
     openat 257 56 295, mkdirat 258 34 296, fstatat 262 79 300, unlinkat 263 35 301,
     readlinkat 267 78 305, faccessat 269 48 307, accept4 288 242 364, sendmmsg 307 269 345,
+    sendmsg 46 211 370,
     getrandom 318 278 355, memfd_create 319 279 356, llseek - - 140,
     set_thread_area - - 243, socketcall - - 102"""
 _NAMES = {
@@ -95,6 +96,6 @@ def set_thread_area(c: Call, descriptor: int) -> int:
 def clone(c: Call, stack: int) -> int:
     """As with `fork`, one script follows the child and another the parent."""
     if c.choose():
-        return c.world.number("the process's number", 300, 30_000, "child")
+        return c.world.process_number("child")
     c.sp = stack or c.sp
     return 0

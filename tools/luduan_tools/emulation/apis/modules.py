@@ -25,7 +25,7 @@ def _stem(name: str) -> str:
     return re.split(r"[\\/]", name)[-1].lower().removesuffix(".dll")
 
 
-def export_table(names: list[str], targets: list[int], word: int, title: str) -> bytes:
+def _export_table(names: list[str], targets: list[int], word: int, title: str, stamp: int) -> bytes:
     """The headers and export directory of a library whose functions are at these RVAs."""
     count = len(names)
     functions = _DIRECTORY + 40
@@ -35,7 +35,9 @@ def export_table(names: list[str], targets: list[int], word: int, title: str) ->
     header = bytearray(_DIRECTORY)
     struct.pack_into("<2s58xI", header, 0, b"MZ", _HEADER)
     machine, magic, directories = (0x14C, 0x10B, 0x78) if word == 4 else (0x8664, 0x20B, 0x88)
-    struct.pack_into("<4sH14xHHH", header, _HEADER, b"PE\0\0", machine, 0xF0, 0x2022, magic)
+    struct.pack_into(
+        "<4sH2xI8xHHH", header, _HEADER, b"PE\0\0", machine, stamp, 0xF0, 0x2022, magic
+    )
     struct.pack_into("<I", header, _HEADER + 0x50, MODULE_SIZE)
     struct.pack_into("<3I", header, _HEADER + directories - 4, 16, _DIRECTORY, end - _DIRECTORY)
     directory = struct.pack("<12x7I", at_title, 1, count, count, functions, pointers, ordinals)
@@ -54,7 +56,7 @@ def module(process: Process, name: str) -> int:
             names = sorted(EXPORTS.get("kernel32" if stem == "kernelbase" else stem, ()))
             first = program.stubs_for(names) - base
             targets = list(range(first, first + STUB_SIZE * len(names), STUB_SIZE))
-            table = export_table(names, targets, process.memory.word, f"{stem.upper()}.dll")
+            table = _export_table(names, targets, process.memory.word, f"{stem.upper()}.dll", base)
             process.memory.load(base, table)
     return program.modules[stem]
 

@@ -15,12 +15,13 @@ _CIPHERS = [
     *(
         f"aes_{bits}_{mode}"
         for bits in (128, 192, 256)
-        for mode in ["ecb", "cbc", "ctr", "cfb128", "ofb", "gcm"]
+        for mode in ["ecb", "cbc", "ctr", "cfb", "cfb8", "cfb128", "ofb", "gcm"]
     ),
     *["des_ecb", "des_cbc", "des_ede3_cbc", "des_ede3_ecb", "bf_ecb", "bf_cbc", "rc4", "chacha20"],
 ]
 _DIGESTS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 _KEY_SIZES = {"des": 8, "3des": 24, "chacha20": 32}
+_SET_IV_SIZE = 9  # EVP_CTRL_AEAD_SET_IVLEN
 _MAX_ROUNDS = 1_000_000
 
 
@@ -61,6 +62,8 @@ class _Context:
     cipher: Cipher | None = None
     encrypts: bool = False
     held: bytes = b""
+    key_size: int = 0  # where the program has chosen them
+    iv_size: int = 0
 
 
 @MODELS.add(" ".join(f"EVP_{name}" for name in (*_CIPHERS, *_DIGESTS)))
@@ -88,22 +91,37 @@ def _context(c: Call, handle: int) -> _Context:
 @MODELS.add("EVP_CipherInit EVP_CipherInit_ex2")
 def start(c: Call, handle: int, kind: int, key: int, iv: int, encrypts: I32) -> int:
     context = _context(c, handle)
-    context.name = c.process.find(kind, str) or context.name
+    if kind:
+        context = c.process.objects[handle] = _Context(c.process.find(kind, str) or "")
     parts = context.name.replace("des_ede3", "3des").split("_")
-    if kind or not context.cipher:
+    if not context.cipher:
         context.cipher = Cipher(parts[0], mode=parts[-1].removesuffix("128"))
     cipher = context.cipher
     cipher.restart()
     context.encrypts, context.held = "Encrypt" in c.name or encrypts > 0, b""
+    if (key or iv) and context.name not in _CIPHERS:
+        raise Fault("it uses a cipher of OpenSSL's that is not modelled")
     if key:
         size = int(parts[1]) // 8 if len(parts) == 3 and parts[1].isdecimal() else 16
-        cipher.key = c.read(key, _KEY_SIZES.get(cipher.algorithm, size))
+        cipher.key = c.read(key, context.key_size or _KEY_SIZES.get(cipher.algorithm, size))
         c.use_bytes("key", cipher.key, key, algorithm=cipher.algorithm)
     if iv and cipher.mode != "ecb":
-        cipher.iv = c.read(
-            iv, 12 if cipher.mode == "gcm" else 16 if cipher.block == 1 else cipher.block
-        )
+        usual = 12 if cipher.mode == "gcm" else 16 if cipher.block == 1 else cipher.block
+        cipher.iv = c.read(iv, context.iv_size or usual)
         c.use_bytes("iv", cipher.iv, iv, algorithm=cipher.algorithm)
+    return 1
+
+
+@MODELS.add("EVP_CIPHER_CTX_set_key_length")
+def set_key_size(c: Call, handle: int, size: I32) -> int:
+    _context(c, handle).key_size = size
+    return 1
+
+
+@MODELS.add("EVP_CIPHER_CTX_ctrl")
+def control(c: Call, handle: int, command: I32, size: I32) -> int:
+    if command == _SET_IV_SIZE:
+        _context(c, handle).iv_size = size
     return 1
 
 

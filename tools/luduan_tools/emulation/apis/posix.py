@@ -1,9 +1,10 @@
 """POSIX calls that need more than a line of `posix.txt`."""
 
-from luduan_tools.emulation.apis.files import own_path
+from luduan_tools.emulation.apis.files import absolute, own_path
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import U32, Call, to_bytes
 from luduan_tools.emulation.cpu.memory import PAGE
+from luduan_tools.emulation.world import HARDWARE, OWN_PATH, VERSION
 
 MODELS = Models()
 
@@ -42,7 +43,7 @@ def readlink(c: Call, path: int, buffer: int, size: int) -> int:
 @MODELS.add("realpath")
 @MODELS.add("fullpath ^wfullpath", "buffer path")
 def realpath(c: Call, path: int, buffer: int) -> int:
-    text = own_path(c.process) if c.text(path).endswith("/exe") else c.text(path)
+    text = own_path(c.process) if c.text(path).endswith("/exe") else absolute(c, c.text(path))
     c.put_text(buffer, text)
     return buffer or c.new_text(text)
 
@@ -50,7 +51,7 @@ def realpath(c: Call, path: int, buffer: int) -> int:
 @MODELS.add("uname")
 def uname(c: Call, out: int) -> int:
     name = c.world.text("the computer's name")
-    release = f"{c.world.number('the version of the system', 4, 6)}.{len(name)}.0"
+    release = f"{c.world.number(VERSION, 2, 6)}.{len(name)}.0"
     for index, text in enumerate(("Linux", name, release, name, name)):
         c.put_text(out + 65 * index, text)
     return 0
@@ -67,7 +68,20 @@ def account(c: Call) -> int:
 def sysconf(c: Call, name: U32) -> int:
     if name in (30, 39):  # _SC_PAGESIZE in glibc and in Android
         return PAGE
-    return c.world.number("the computer's hardware", 1, 1024, str(name))
+    return c.world.number(HARDWARE, 1, 1024, str(name))
+
+
+@MODELS.add("getauxval")
+def getauxval(c: Call, name: U32) -> int:
+    """It gives the usual size of a page, and of the rest at most the two oldest features."""
+    return PAGE if name == 6 else 3 * (c.process.program.moved and name != 23)  # AT_SECURE
+
+
+@MODELS.add("prctl")
+def prctl(c: Call, option: U32, out: int) -> int:
+    if option == 16:  # PR_GET_NAME
+        c.put_text(out, c.world.text(OWN_PATH, "name"), 16)
+    return 0
 
 
 @MODELS.add("tls_get_addr")

@@ -11,6 +11,7 @@ MODELS = Models()
 
 _TYPES = {str(number): name for number, name in TYPES.items()}
 _STRING_TABLE, _VERSION = 6, 16
+_MAX_LANGUAGES = 4
 _FOREIGN = "the resources of another file"
 _OTHER_VERSION = "the version of another file"
 
@@ -31,7 +32,8 @@ def _of_type(c: Call, kind: int) -> list[Resource]:
 
 def _resource(c: Call, kind: int, name: int) -> Resource | None:
     label = _label(c, name)
-    return next((found for found in _of_type(c, kind) if found.name.upper() == label), None)
+    languages = [found for found in _of_type(c, kind) if found.name.upper() == label]
+    return languages[c.choose(min(len(languages), _MAX_LANGUAGES))] if languages else None
 
 
 def _content(c: Call, resource: Resource) -> bytes:
@@ -52,7 +54,8 @@ def load_resource(c: Call, handle: int) -> int:
     if not (resource := c.process.find(handle, Resource)):
         return handle and c.process.unknown(_FOREIGN, "content")
     c.made(f"loaded from the resource {resource.type}/{resource.name}", b"", _content(c, resource))
-    return c.process.program.image.address_of(resource.offset) or 0
+    address = c.process.program.image.address_of(resource.offset)
+    return address + c.process.program.bias if address else 0
 
 
 @MODELS.add("SizeofResource", "_ handle")

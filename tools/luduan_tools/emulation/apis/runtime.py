@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import I32, U32, Call, signed
 from luduan_tools.emulation.cpu.memory import Fault
-from luduan_tools.emulation.process import Exit, Invoke, Routine
+from luduan_tools.emulation.process import Exit, Invoke, Local, Routine
 
 MODELS = Models()
 
@@ -150,14 +150,23 @@ class _Generator:
         self._words.clear()
 
 
+class _Generators(dict[Local | None, _Generator]):
+    """Each thread has its own on Windows."""
+
+
+def _generator(c: Call) -> _Generator:
+    owner = c.process.current.local if c.windows else None
+    return c.process.state(_Generators).setdefault(owner, _Generator())
+
+
 @MODELS.add("srand srandom")
 def srand(c: Call, seed: U32) -> None:
-    c.process.state(_Generator).restart(seed)
+    _generator(c).restart(seed)
 
 
 @MODELS.add("rand random")
 def rand(c: Call) -> int:
-    generator = c.process.state(_Generator)
+    generator = _generator(c)
     if not c.windows and c.process.program.musl:
         return c.world.number("musl's random numbers, which are not modelled", 0, (1 << 31) - 1)
     return generator.microsoft() if c.windows else generator.glibc()

@@ -2,6 +2,7 @@
 
 import re
 import string
+import struct
 from collections.abc import Callable, Iterator
 
 from luduan_tools.emulation.apis.files import INPUT, stream_of
@@ -16,6 +17,7 @@ _DIRECTIVE = re.compile(
     r"%(\*?)(\d{0,6})(I64|hh|ll|[hlLqjzt]?)(\[\^?\]?[^\]]*\]|[a-zA-Z])|\s+|%%|[^%\s]+"
 )
 _BASES = {"d": 10, "u": 10, "i": 0, "x": 16, "X": 16, "o": 8, "p": 16}
+_REAL = re.compile(r"[-+]?(?:\d{1,20}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d)?")
 _DIGITS = string.digits + string.ascii_lowercase
 
 _LAYOUTS = {
@@ -38,7 +40,9 @@ def _integer(c: Call, text: str, base: int) -> tuple[int, int]:
     digits = rest[: len(rest) - len(rest.lstrip(_DIGITS[:base]))] if 1 < base <= 36 else ""
     if (origin := c.world.origin(text)) and (origin[1] == 0 or not digits):
         source = c.world.draws[origin[0]].source
-        return c.world.number(source, 1, 60_000, f"{origin[0]} as a number"), len(text.rstrip())
+        name = f"{origin[0]} as a number"
+        usual = c.world.number(source, 1, 60_000, name)
+        return c.world.given(source, usual, 0, (1 << 31) - 1, name), len(text.rstrip())
     if not digits:
         return 0, 0
     return int(found[1] + digits, base), found.end() + len(digits)
@@ -99,7 +103,9 @@ def _scan(c: Call, text: str, template: str, rest: Iterator[int], sized: bool) -
         position += length
         if skipped:
             continue
-        if isinstance(value, int):
+        if isinstance(value, float):
+            c.write(next(rest), struct.pack("<d" if size else "<f", value))
+        elif isinstance(value, int):
             c.memory.put(next(rest), value, integer_bits(c, size) // 8)
         else:
             c.write(next(rest), c.encode(value) + bytes(c.width * (code != "c")))
@@ -111,9 +117,12 @@ def _scan(c: Call, text: str, template: str, rest: Iterator[int], sized: bool) -
     return (stored if stored or text.strip() else -1), position
 
 
-def _field(c: Call, text: str, code: str) -> tuple[int | str, int]:
+def _field(c: Call, text: str, code: str) -> tuple[float | str, int]:
     if code in _BASES:
         return _integer(c, text, _BASES[code])
+    if code in "efg":
+        found = _REAL.match(text)
+        return (float(found[0]), found.end()) if found else (0, 0)
     if code[0] == "[":
         negated = code[1] == "^"
         listed = re.sub(

@@ -47,7 +47,7 @@ class Signature(NamedTuple):
             elif not call.memory.is_mapped(value):
                 continue
             elif size and (length := _size(call, size)) >= 0:
-                call.use_bytes(kind, call.read(value, min(length, MAX_VALUE)), value, **about)
+                call.use_bytes(kind, call.read(value, min(length, MAX_VALUE + 1)), value, **about)
             else:
                 call.use_text(kind, value, **about)
 

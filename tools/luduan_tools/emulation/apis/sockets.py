@@ -2,19 +2,24 @@
 
 import ipaddress
 import re
+from socket import inet_aton
 
 from luduan_tools.emulation.apis.files import Stream, stream_of
-from luduan_tools.emulation.apis.models import Models
+from luduan_tools.emulation.apis.models import Models, Result
+from luduan_tools.emulation.apis.streams import writev
+from luduan_tools.emulation.apis.unmodelled import unmodelled
 from luduan_tools.emulation.call import I32, U32, Call
-from luduan_tools.emulation.record import PREPARED
-from luduan_tools.emulation.world import NETWORK
+from luduan_tools.emulation.record import CONVERTED
+from luduan_tools.emulation.world import HARDWARE, NETWORK
 
 MODELS = Models()
 
 _UNIX, _INET = 1, 2
 _INET6 = (10, 23)  # on Linux and on Windows
 _REFUSED = 111
+_PASSIVE, _OWN_ENDS = 1, ("0.0.0.0", "::", "127.0.0.1", "::1", "localhost")
 _FIONREAD = (0x541B, 0x4004_667F)
+_INTERFACE_QUERIES = range(0x8913, 0x8934)  # SIOCGIFFLAGS to SIOCGIFINDEX
 _DNS_PORT, _TEXT = 53, 16
 _SERVICES = {"ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "http": 80, "https": 443}
 _QUESTION = re.compile(rb"(?s).{4}\0\x01\0\0\0\0\0.([^\0]+)\0\0[\x01\x1c\x10]\0\x01")
@@ -52,9 +57,10 @@ class Resolver(Stream):
 
 
 def _parsed(text: str) -> bytes | None:
+    """The parts of an IPv4 address may be in octal or hex, and fewer than four."""
     try:
-        return ipaddress.ip_address(text.strip()).packed
-    except ValueError:
+        return ipaddress.IPv6Address(text).packed if ":" in text else inet_aton(text)
+    except (OSError, ValueError):
         return None
 
 
@@ -67,7 +73,7 @@ def _address_of(c: Call, name: str) -> bytes:
 
 @MODELS.add("htons")
 def network_port(c: Call, value: int) -> int:
-    c.use("port", str(value & 0xFFFF), role=PREPARED)
+    c.use("port", str(value & 0xFFFF), role=CONVERTED)
     return swap_short(c, value)
 
 
@@ -82,7 +88,7 @@ def swap_long(c: Call, value: U32) -> int:
 
 
 def _numeric(c: Call, text: int) -> bytes | None:
-    name = c.use_text("host", text, role=PREPARED)
+    name = c.use_text("host", text, role=CONVERTED)
     if c.world.source_in(name):
         return _address_of(c, name)
     if address := _parsed(name):
@@ -147,11 +153,13 @@ def gethostbyname(c: Call, name: int) -> int:
     return store(pack([c.new_text(host), addresses + c.word]) + sizes + pack([addresses]))
 
 
-@MODELS.add("getaddrinfo ^GetAddrInfoW", "name service _ out")
-def getaddrinfo(c: Call, name: int, service: int, out: int) -> int:
-    host, label = c.use_text("host", name), c.text(service)
+@MODELS.add("getaddrinfo ^GetAddrInfoW")
+def getaddrinfo(c: Call, name: int, service: int, hints: int, out: int) -> int:
+    host, label = c.text(name), c.text(service)
     port = int(label) if label.isdecimal() and len(label) < 6 else _SERVICES.get(label, 0)
-    if host and (port or label):
+    # Its own end is for `bind`, which gives the port.
+    if host and not (hints and c.memory.number(hints, 4) & _PASSIVE and host in _OWN_ENDS):
+        c.use("host", host, name)
         c.use("port", str(port or label), service)
     c.check_progress()
     if c.choose():
@@ -178,6 +186,10 @@ def accept(c: Call, _: int, peer: int) -> int:
     return socket(c)
 
 
+def _name_of(c: Call, address: bytes) -> str:
+    return c.process.state(Resolved).get(address) or str(ipaddress.ip_address(address))
+
+
 def _endpoint(c: Call, place: int) -> tuple[str, int] | None:
     family, port = c.memory.number(place, 2), swap_short(c, c.memory.number(place + 2, 2))
     if family == _UNIX and not c.windows and "nscd" not in c.text(place + 2):
@@ -185,7 +197,7 @@ def _endpoint(c: Call, place: int) -> tuple[str, int] | None:
     if family != _INET and family not in _INET6:
         return None
     address = c.read(place + 4, 4) if family == _INET else c.read(place + 8, 16)
-    return c.process.state(Resolved).get(address) or str(ipaddress.ip_address(address)), port
+    return _name_of(c, address), port
 
 
 def _contact(c: Call, handle: int, place: int) -> None:
@@ -214,13 +226,38 @@ def sendto(c: Call, handle: int, buffer: int, size: U32, place: int) -> int:
     return stream_of(c, handle).write(c, c.read(buffer, size))
 
 
+@MODELS.add("sendmsg")
+def sendmsg(c: Call, handle: int, header: int) -> int:
+    place, _, vectors, count = (c.memory.number(header + n * c.word) for n in range(4))
+    if place:
+        _contact(c, handle, place)
+    return writev(c, handle, vectors, count)
+
+
 @MODELS.add("sendmmsg")
 def sendmmsg(c: Call, handle: int, messages: int, count: U32) -> int:
     for header in range(messages, messages + min(count, 8) * 8 * c.word, 8 * c.word):
-        vector = c.memory.number(header + 2 * c.word)
-        sent = sendto(c, handle, c.memory.number(vector), c.memory.number(vector + c.word), 0)
-        c.memory.put(header + 7 * c.word, sent, 4)
+        c.memory.put(header + 7 * c.word, sendmsg(c, handle, header), 4)
     return count
+
+
+@MODELS.add("WSASendTo", "handle buffers count done _ place")
+@MODELS.add("WSASend", "handle buffers count done")
+def send_buffers(c: Call, handle: int, buffers: int, count: U32, done: int, place: int) -> int:
+    number, entries = c.memory.number, range(buffers, buffers + min(count, 64) * 2 * c.word)
+    sent = (
+        sendto(c, handle, number(at + c.word), number(at, 4), place)
+        for at in entries[:: 2 * c.word]
+    )
+    c.memory.put(done, sum(sent), 4)
+    return 0
+
+
+@MODELS.add("IcmpSendEcho", "_ address")
+@MODELS.add("IcmpSendEcho2", "_ _ _ _ address")
+def ping(c: Call, address: U32) -> Result:
+    c.use("host", _name_of(c, address.to_bytes(4, "little")))
+    return unmodelled(c, None)
 
 
 @MODELS.add("recvfrom", "handle buffer size _ peer")
@@ -235,7 +272,9 @@ def recvfrom(c: Call, handle: int, buffer: int, size: U32, peer: int) -> int:
 
 @MODELS.add("ioctl ioctlsocket")
 def ioctl(c: Call, handle: int, request: U32, out: int) -> int:
-    """Only the count of bytes that wait is given; every stream passes for a terminal."""
+    """Every stream passes for a terminal."""
+    if request in _INTERFACE_QUERIES:  # the answer follows the interface's name
+        c.write(out + 16, c.world.binary(HARDWARE, 16, f"interface {request:x}"))
     if request in _FIONREAD:
         resolver = c.process.find(handle, Resolver)
         waiting = b"".join(resolver.replies) if resolver else stream_of(c, handle).whole(c)
@@ -264,8 +303,8 @@ def bind(c: Call, _: int, place: int) -> int:
 @MODELS.add("WSAAddressToString*", "place _ _ out")
 def describe_address(c: Call, place: int, out: int, service: int) -> int:
     host, port = _endpoint(c, place) or ("", 0)
-    c.use("host", host, role=PREPARED)
-    c.use("port", str(port or ""), role=PREPARED)
+    c.use("host", host, role=CONVERTED)
+    c.use("port", str(port or ""), role=CONVERTED)
     c.put_text(out, f"{host}:{port}" if port and c.name.startswith("WSA") else host)
     c.put_text(service, str(port))
     return 0
@@ -274,8 +313,8 @@ def describe_address(c: Call, place: int, out: int, service: int) -> int:
 @MODELS.add("WSAStringToAddress*", "text _ _ out")
 def parse_address(c: Call, text: int, out: int) -> int:
     host, _, port = c.text(text).partition(":")
-    c.use("host", host, role=PREPARED)
-    c.use("port", port, role=PREPARED)
+    c.use("host", host, role=CONVERTED)
+    c.use("port", port, role=CONVERTED)
     number = int(port) & 0xFFFF if port.isdecimal() and len(port) < 6 else 0
     c.write(out, b"\2\0" + number.to_bytes(2, "big") + _address_of(c, host)[:4] + bytes(8))
     return 0

@@ -16,8 +16,8 @@ _DISPOSITIONS = {1: Mode.EMPTY, 2: Mode.EMPTY, 4: Mode.CREATE, 5: Mode.EMPTY}
 _LETTERS = {"w": Mode.WRITE | Mode.EMPTY, "a": Mode.WRITE | Mode.CREATE | Mode.APPEND}
 _MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
 _REGULAR, _TERMINAL = 0o100644, 0o020620
-# Where `struct stat` has the mode and the size.
-_STAT = {"x86-64": (24, 48), "arm64": (16, 48), "x86": (16, 44)}
+# Where `struct stat` has the mode and the size, and where its times end.
+_STAT = {"x86-64": (24, 48, 120), "arm64": (16, 48, 120), "x86": (16, 44, 88)}
 
 
 @MODELS.add("fopen ^wfopen fsopen ^wfsopen freopen")
@@ -273,16 +273,17 @@ def file_type(c: Call, handle: int) -> int:
     return 1 if c.process.find(handle, Stream) else 2  # FILE_TYPE_DISK or _CHAR
 
 
-def _describe(c: Call, stream: Stream | None, out: int) -> int:
-    size = len(stream.whole(c)) if stream else 0
-    if c.windows:  # the `_stat` structures differ in the width of the size alone, up to it
-        at_mode, at_size = 6, 24 if c.name.endswith(("stat64", "stati64")) else 20
-    else:
-        at_mode, at_size = _STAT[c.process.machine.convention.architecture]
-    # Times and the like follow the size.
-    c.write(out, bytes(at_size) + size.to_bytes(8, "little")[: 4 if at_size == 20 else 8])
+def _describe(c: Call, stream: Stream | None, out: int, name: str = "") -> int:
     if not c.windows:
-        c.write(out + at_size + 8, c.memory.pack([4096, 1], 4 if c.word == 4 else 8))
+        at_mode, at_size, end = _STAT[c.process.machine.convention.architecture]
+    else:  # the `_stat` structures differ in the width of the size, and of the times after it
+        at_mode, at_size, end = (
+            (6, 24, 44) if c.name.endswith(("stat64", "stati64")) else (6, 20, 36)
+        )
+    c.write(out, c.world.binary("the file system", end, name) if stream else bytes(end))
+    c.memory.put(out + at_size, len(stream.whole(c)) if stream else 0, 4 if at_size == 20 else 8)
+    if not c.windows:
+        c.write(out + at_size + 8, c.memory.pack([4096, 1]))
     c.memory.put(out + at_mode, _REGULAR if stream else _TERMINAL, 2)
     return 0
 
@@ -300,7 +301,7 @@ def stat(c: Call, handle: int, path: int, out: int) -> int:
     if not c.text(path):
         return fstat(c, handle, out)
     stream = open_file(c, path)
-    return _describe(c, stream, out) if stream else c.fail(_NOT_FOUND, -1)
+    return _describe(c, stream, out, c.text(path)[:80]) if stream else c.fail(_NOT_FOUND, -1)
 
 
 def _mapped(c: Call, stream: Stream | None, offset: int, size: int) -> int:

@@ -1,10 +1,11 @@
 """Calls that measure, copy, compare and search strings, narrow or wide."""
 
+import ntpath
 import re
 
 from luduan_tools.emulation.apis.files import TYPED, Files
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import I32, U32, Call, signed, to_text
+from luduan_tools.emulation.call import I32, U32, Call, signed, to_bytes, to_text
 from luduan_tools.emulation.cpu.memory import MAX_STRING
 from luduan_tools.emulation.record import LABELLED
 from luduan_tools.emulation.world import PROCESSES
@@ -68,10 +69,17 @@ def strncpy_s(c: Call, target: int, source: int, count: int) -> int:
     return 0
 
 
-@MODELS.add("strcat lstrcat* lstrcat ^wcscat ^StrCatW StrCatBuff* strlcat")
+@MODELS.add("strcat lstrcat* lstrcat ^wcscat ^StrCatW")
 @MODELS.add("strcat_s ^wcscat_s", "target _ source")
 def strcat(c: Call, target: int, source: int) -> int:
     return strncat(c, target, source, MAX_STRING)
+
+
+@MODELS.add("StrCatBuff* strlcat")
+def append_what_fits(c: Call, target: int, source: int, capacity: I32) -> int:
+    held, wanted = strlen(c, target), strlen(c, source)
+    strncat(c, target, source, capacity - held - 1)
+    return held + wanted if c.name == "strlcat" else target
 
 
 @MODELS.add("strncat ^wcsncat")
@@ -80,14 +88,15 @@ def strncat(c: Call, target: int, source: int, count: int) -> int:
     head, tail = c.raw(target), c.raw(source, count)
     c.write(target + len(head), tail + bytes(c.width))
     c.made("joined", tail, head + tail)
-    return 0 if c.name.endswith("_s") else len(head + tail) if c.name == "strlcat" else target
+    return 0 if c.name.endswith("_s") else target
 
 
 @MODELS.add("PathAppend*", "first second")
 @MODELS.add("PathCombine*", "target first second")
 def path_join(c: Call, target: int, first: int, second: int) -> int:
-    parts = c.text(first).rstrip("\\"), c.text(second).lstrip("\\")
-    c.put_text(target or first, "\\".join(filter(None, parts)))
+    tail = c.text(second) if target else c.text(second).lstrip("\\")
+    joined = ntpath.join(re.sub(":$", r":\\", c.text(first)), tail)
+    c.put_text(target or first, ntpath.normpath(joined) if ".\\" in joined else joined)
     return target or 1
 
 
@@ -95,6 +104,11 @@ def path_join(c: Call, target: int, first: int, second: int) -> int:
 def path_parent(c: Call, path: int) -> int:
     c.put_text(path, re.sub(r"[\\/][^\\/]*$", "", c.text(path)))
     return path
+
+
+@MODELS.add("PathRemoveExtension*")
+def path_stem(c: Call, path: int) -> None:
+    c.put_text(path, re.sub(r"\.[^\\. ]*$", "", c.text(path)))
 
 
 @MODELS.add("PathFindFileName* basename xpg_basename")
@@ -121,14 +135,16 @@ def strrev(c: Call, text: int) -> int:
     return text
 
 
-@MODELS.add("strlwr ^wcslwr strupr ^wcsupr CharLower* CharUpper* CharLowerBuff* CharUpperBuff*")
-@MODELS.add("strlwr_s ^wcslwr_s strupr_s ^wcsupr_s")
-def change_case(c: Call, text: int) -> int:
+@MODELS.add("strlwr ^wcslwr strupr ^wcsupr CharLower* CharUpper*", "text")
+@MODELS.add("strlwr_s ^wcslwr_s strupr_s ^wcsupr_s", "text")
+@MODELS.add("CharLowerBuff* CharUpperBuff*")
+def change_case(c: Call, text: int, count: I32) -> int:
     change = bytes.upper if "up" in c.name.lower() else bytes.lower
     if not text >> 16:
         return change(bytes([text]))[0] if text < 128 else text
-    c.write(text, change(c.raw(text)))
-    return 0 if c.name.endswith("_s") else text
+    held = c.counted(text, count if "Buff" in c.name else -1)
+    c.write(text, c.encode(to_text(change(to_bytes(held)))))  # which changes ASCII alone
+    return 0 if c.name.endswith("_s") else count or text
 
 
 @MODELS.add("CharNext*")

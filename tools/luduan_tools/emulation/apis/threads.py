@@ -9,6 +9,11 @@ MODELS = Models()
 MAX_TURNS = 100  # that other threads get while one waits for a signal
 _SUSPENDED = 4
 _FIRST_FIBER = 0x1E00
+_MAX_POOL = 4
+
+
+class Pools(dict[int, list[Thread]]):
+    """The threads that were started at each function."""
 
 
 @MODELS.add("pthread_create", "out _ function argument")
@@ -18,17 +23,22 @@ def pthread_create(c: Call, out: int, function: int, argument: int) -> int:
     return 0
 
 
-@MODELS.add("CreateThread beginthreadex", "_ _ function argument flags")
+@MODELS.add("CreateThread beginthreadex", "_ _ function argument flags number")
 @MODELS.add("beginthread", "function _ argument")
 @MODELS.add("QueueUserWorkItem SHCreateThread", "function argument")
 @MODELS.add("QueueUserAPC", "function _ argument")
-def create_thread(c: Call, function: int, argument: int, flags: U32 = 0) -> int:
+def create_thread(c: Call, function: int, argument: int, flags: U32 = 0, number: int = 0) -> int:
+    if number:
+        c.memory.put(number, c.world.process_number("thread") + 4 * c.process.ordinal("threads"), 4)
     if flags & _SUSPENDED:
         return c.process.handle(Invoke(function, [argument]))
-    # A pool of like threads would use up the stacks.
-    if c.process.ordinal((function, argument)) or c.process.ordinal(("thread", function)) > 3:
+    pool = c.process.state(Pools).setdefault(function, [])
+    pool[:] = [thread for thread in pool if not thread.done]
+    if len(pool) == _MAX_POOL:  # more would use up the stacks
+        c.process.run.causes[f"only {_MAX_POOL} threads of one function were run at a time"] = None
         return c.process.handle()
-    return c.process.handle(c.process.spawn(_apart(c.process, Invoke(function, [argument]))))
+    pool.append(c.process.spawn(_apart(c.process, Invoke(function, [argument]))))
+    return c.process.handle(pool[-1])
 
 
 def _apart(process: Process, start: Invoke) -> Routine:
@@ -77,7 +87,7 @@ def once(c: Call, control: int, function: int, argument: int, context: int) -> R
 @MODELS.add("TlsAlloc FlsAlloc", "_")
 @MODELS.add("pthread_key_create")
 def new_slot(c: Call, out: int) -> int:
-    slot = c.process.ordinal("slots") + 1
+    slot = c.process.serial("slots") + 1
     c.memory.put(out, slot, 4)
     return 0 if out else slot
 

@@ -4,17 +4,23 @@ import re
 from uuid import UUID
 
 from luduan_tools.emulation.apis.clock import pause
-from luduan_tools.emulation.apis.models import Models
+from luduan_tools.emulation.apis.files import absolute
+from luduan_tools.emulation.apis.models import Models, Result
+from luduan_tools.emulation.apis.unmodelled import unmodelled
 from luduan_tools.emulation.call import U32, Call
 from luduan_tools.emulation.cpu.memory import PAGE
 from luduan_tools.emulation.process import Invoke, Routine
-from luduan_tools.emulation.world import PROCESSES
+from luduan_tools.emulation.world import HARDWARE, PROCESSES
 
 MODELS = Models()
 
 _NAME_NOT_FOUND = 0xC000_0034
 _CREATE, _INIT_DIALOG, _TIMER = 0x1, 0x110, 0x113
 _MESSAGES = "the messages that a window gets"
+_STARTER = "how the program is started"
+_BASIC = 0
+# With no debugger, the value and status of ProcessDebugPort, -DebugObjectHandle and -DebugFlags.
+_UNDEBUGGED = {7: (0, 0), 30: (0, 0xC000_0353), 31: (1, 0)}
 
 
 @MODELS.add("GetLastError WSAGetLastError RtlGetLastWin32Error")
@@ -29,11 +35,35 @@ def set_last_error(c: Call, error: U32) -> None:
 
 @MODELS.add("GetSystemInfo GetNativeSystemInfo")
 def system_info(c: Call, out: int) -> None:
-    pack, count = c.memory.pack, c.world.number("the computer's hardware", 1, 64, "processors")
-    kind = c.world.number("the computer's hardware", 0, 12, "architecture")
-    model = c.world.binary("the computer's hardware", 4, "model")
+    pack, count = c.memory.pack, c.world.processors()
+    kind = c.world.number(HARDWARE, 0, 12, "architecture")
+    model = c.world.binary(HARDWARE, 4, "model")
     addresses = pack([0x10000, 0x7FFE_FFFF, (1 << count) - 1])
     c.write(out, pack([kind, PAGE], 4) + addresses + pack([count, 8664, 0x10000], 4) + model)
+
+
+@MODELS.add("GetStartupInfo*")
+def startup_info(c: Call, out: int) -> None:
+    """It inherits no files."""
+    pack, number = c.memory.pack, c.world.number
+    texts = [c.new_text(c.world.text(_STARTER, name)) for name in ("desktop", "title")]
+    window = c.world.binary(_STARTER, 28, "window") + pack([number(_STARTER, 0, 0xFF, "flags")], 4)
+    rest = pack([number(_STARTER, 0, 11, "show"), 0, 0, 0, 0])
+    c.write(out, pack([9 * c.word + 32, 0, *texts]) + window + rest)
+
+
+@MODELS.add("NtQueryInformationProcess", "_ which out size")
+def process_info(c: Call, which: U32, out: int, size: U32) -> Result:
+    if which == _BASIC:
+        peb = c.memory.number(c.process.current.local.block + 12 * c.word)
+        own, parent = c.world.process_number(), c.world.process_number("parent")
+        c.write(out, c.memory.pack([0x103, peb, (1 << c.world.processors()) - 1, 8, own, parent]))
+        return 0
+    if which not in _UNDEBUGGED:
+        return unmodelled(c, 5)
+    value, status = _UNDEBUGGED[which]
+    c.memory.put(out, value, min(size, c.word))
+    return status
 
 
 @MODELS.add("^NtCreateMutant ^NtOpenMutant ^NtCreateEvent ^NtOpenEvent", "out _ attributes")
@@ -76,17 +106,20 @@ def basic_string(c: Call, text: int) -> int:
 
 @MODELS.add("GetFullPathName*")
 def full_path(c: Call, path: int, size: U32, buffer: int) -> int:
-    return c.put_text(buffer, c.text(path), size)
+    return c.put_text(buffer, absolute(c, c.text(path)), size)
 
 
 @MODELS.add("GetLongPathName* GetShortPathName*", "path buffer size")
 def other_path(c: Call, path: int, buffer: int, size: U32) -> int:
-    return full_path(c, path, size, buffer)
+    return c.put_text(buffer, c.text(path), size)
 
 
-@MODELS.add("CreateProcess*", "program line")
-@MODELS.add("CreateProcessAsUser*", "_ program line")
-def create_process(c: Call, program: int, line: int) -> int:
+@MODELS.add("CreateProcess*", "program line _ _ _ _ _ _ _ out")
+@MODELS.add("CreateProcessAsUser*", "_ program line _ _ _ _ _ _ _ out")
+def create_process(c: Call, program: int, line: int, out: int) -> int:
+    if out:
+        numbers = c.memory.pack(map(c.world.process_number, ("child", "child's thread")), 4)
+        c.write(out, c.memory.pack([c.process.handle(), c.process.handle()]) + numbers)
     c.use_text("file", program, access="execute")
     c.use_text("command", line or program)
     return 1

@@ -21,6 +21,7 @@ _SELECTS = ("cmov", "set", "sbb", "adc", "csel", "cset", "csin", "cinc", "csneg"
 _SUBTRACTS = frozenset({"sub", "dec", "subs"})
 # They read the machine, so unicorn's answers would differ from run to run or pass for known.
 _READS_MACHINE = frozenset({"rdtsc", "rdtscp", "rdrand", "rdseed", "cpuid", "xgetbv"})
+MISCOMPUTED = frozenset({"bzhi", "bextr", "pdep"})  # by unicorn 2.1, for some operands
 _TRAPS = frozenset({"syscall", "sysenter", "hlt"})
 
 
@@ -80,6 +81,7 @@ class Block:
             for address, size, name, operands in self.instructions
             if name in _READS_MACHINE
             or name in _TRAPS
+            or name in MISCOMPUTED
             or (name[0] == "v" and not name.startswith("ver"))
             or (name == "mrs" and "cnt" in operands)
         ]

@@ -1,19 +1,20 @@
-"""Instructions that unicorn lacks, or would answer from the host."""
+"""Instructions that unicorn lacks, gets wrong, or would answer from the host."""
 
+import struct
 from typing import TYPE_CHECKING
 
 from luduan_tools.emulation.cpu import vectors
-from luduan_tools.emulation.cpu.blocks import Instruction
+from luduan_tools.emulation.cpu.blocks import MISCOMPUTED, Instruction, operand
 from luduan_tools.emulation.cpu.memory import Fault
-from luduan_tools.emulation.world import CLOCK, RANDOMNESS
+from luduan_tools.emulation.world import CLOCK, HARDWARE, RANDOMNESS
 
 if TYPE_CHECKING:
     from luduan_tools.emulation.process import Process
 
-_HARDWARE = "the computer's hardware"
 # Leaf 1: everything up to SSE4.2 and AES, with no AVX and no hypervisor.
 _FEATURES = 0x0298_2203, 0x078B_FBFF
-_VENDOR = 0x756E_6547, 0x6C65_746E, 0x4965_6E69
+_OPTIONAL = 0x0004_C1DC, 0xB860_0000  # features of the system's, which no program's code needs
+_VENDORS = b"GenuineIntel", b"AuthenticAMD"
 
 
 def execute(process: "Process", instruction: Instruction) -> None:
@@ -34,6 +35,8 @@ def execute(process: "Process", instruction: Instruction) -> None:
         results = dict(zip(("eax", "ebx", "ecx", "edx"), values, strict=True))
     elif name == "xgetbv":
         results = {"eax": 3, "edx": 0}
+    elif name in MISCOMPUTED:
+        results = _bits(process, instruction)
     elif name[0] == "v":
         vectors.execute(machine, process.state(vectors.Upper), instruction)
         return
@@ -43,12 +46,33 @@ def execute(process: "Process", instruction: Instruction) -> None:
         machine.put(register, value)
 
 
+def _bits(process: "Process", instruction: Instruction) -> dict[str, int]:
+    machine, (address, size, name, operands) = process.machine, instruction
+    target, *sources = operands.split(", ")
+    context = address + size, machine.convention, machine.memory, machine.get
+    value, control = (operand(text, *context) for text in sources)
+    if value is None or control is None:
+        raise Fault("it read memory that is not there")
+    if name == "pdep":
+        places = (place for place in range(64) if control >> place & 1)
+        return {target: sum((value >> n & 1) << place for n, place in enumerate(places))}
+    bits = 32 if target[0] == "e" or target[-1] == "d" else 64
+    start, length = (control & 255, control >> 8 & 255) if name == "bextr" else (0, control & 255)
+    result = value >> start & (1 << length) - 1
+    flags = (name == "bzhi" and length >= bits) | (not result) << 6 | result >> bits - 1 << 7
+    return {target: result, "eflags": machine.get(machine.convention.flags) & ~0x8C1 | flags}
+
+
 def _identity(process: "Process", leaf: int) -> tuple[int, ...]:
-    noise = int.from_bytes(process.world.binary(_HARDWARE, 16, f"cpuid {leaf:x}"), "little")
+    world = process.world
     if leaf == 0:
-        return 1, *_VENDOR
+        vendor = world.given_bytes(HARDWARE, _VENDORS[world.variant(HARDWARE) % 2], "vendor")
+        ebx, edx, ecx = struct.unpack("<3I", vendor)
+        return 1, ebx, ecx, edx
+    noise = int.from_bytes(world.binary(HARDWARE, 16, f"cpuid {leaf:x}"), "little")
     if leaf == 1:
-        return 0x906E0 | noise & 15, noise & 0xFF00_0000 | 0x800, *_FEATURES
+        ecx, edx = (_FEATURES[n] | noise >> 64 + 32 * n & _OPTIONAL[n] for n in (0, 1))
+        return 0x906E0 ^ noise & 0xF00FF, noise & 0xFF00_0000 | 0x800, ecx, edx
     if leaf == 0x8000_0000:
         return 0x8000_0004, 0, 0, 0
     if 0x8000_0002 <= leaf <= 0x8000_0004:  # the brand string

@@ -67,12 +67,12 @@ class Interrupt(NamedTuple):
 
 
 class Machine:
-    def __init__(self, convention: Convention, start: int, end: int) -> None:
+    def __init__(self, convention: Convention, start: int, end: int, moved: bool) -> None:
         self.convention = convention
         architecture, mode, model = convention.engine
         self.uc = Uc(architecture, mode, model)
         self.uc.ctl_set_tcg_buffer_size(_CODE_CACHE)
-        self.memory = Memory(self.uc, start, end, convention.word)
+        self.memory = Memory(self.uc, start, end, convention.word, moved)
         self.blocks: dict[int, Block] = {}
         self.visits: dict[int, int] = {}
         self.probes: dict[Visit, Probe] = {}
@@ -112,11 +112,14 @@ class Machine:
         self._cell.value = value
         uclib.uc_reg_write(self.uc._uch, register, self._at_cell)
 
+    def widened(self, name: str) -> str:
+        """The x86-64 register of which this is the lower half, or else the same."""
+        return re.sub(r"^e(..)$|^r(\d+)d$", r"r\1\2", name) if self.convention.word == 8 else name
+
     def put(self, name: str, value: int) -> None:
         """Set a register as an instruction would: on x86-64, the lower half clears the upper."""
-        registers = self.convention.registers
-        whole = re.sub(r"^e(..)$|^r(\d+)d$", r"r\1\2", name) if self.convention.word == 8 else name
-        self.set(registers[whole], value if whole == name else value & 0xFFFF_FFFF)
+        whole = self.widened(name)
+        self.set(self.convention.registers[whole], value if whole == name else value & 0xFFFF_FFFF)
 
     def snapshot(self) -> Registers:
         cpu = self.convention

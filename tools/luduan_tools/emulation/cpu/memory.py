@@ -22,6 +22,8 @@ _AT_FIXED = _AT_STUBS + STUB_SIZE * STUBS
 _AT_STACKS = _AT_FIXED + (1 << 20)
 _AT_HEAP = _AT_STACKS + STACK_SIZE * THREADS
 _ARENA_SIZE = _AT_HEAP + HEAP_SIZE
+# Where it may be, usually and for a program that is moved. No image is large enough to be in both.
+_ARENAS = (0x5000_0000, 0x2000_0000), (0x6A7D_0000, 0x2B3D_0000)
 
 
 class Fault(Exception):
@@ -49,10 +51,10 @@ def aligned(value: int, to: int = PAGE) -> int:
 
 
 class Memory:
-    def __init__(self, uc: Uc, start: int, end: int, word: int) -> None:
+    def __init__(self, uc: Uc, start: int, end: int, word: int, moved: bool) -> None:
         self.uc, self.word = uc, word
         self.start, self.end = start, end
-        self.base = 0x5000_0000 if end < 0x4F00_0000 or start > 0x6000_0000 else 0x2000_0000
+        self.base = next(at for at in _ARENAS[moved] if end < at or at + _ARENA_SIZE < start)
         self.stubs, self.stacks = self.base + _AT_STUBS, self.base + _AT_STACKS
         self.heap, self.limit = self.base + _AT_HEAP, self.base + _ARENA_SIZE
         self.image = self._map(start, end - start, UC_PROT_READ)

@@ -32,15 +32,15 @@ def _entry(program: "Program", pc: int) -> int:
     file, memory = program.image.file, program.memory
     assert isinstance(file, Pe)
     start, size = file.directories[Directory.EXCEPTIONS]
-    entries = range(file.base + start, file.base + start + size - 11, 12)
-    index = bisect_right(entries, pc - file.base, key=lambda at: memory.number(at, 4))
-    inside = index and pc - file.base < memory.number(entries[index - 1] + 4, 4)
+    entries = range(memory.start + start, memory.start + start + size - 11, 12)
+    index = bisect_right(entries, pc - memory.start, key=lambda at: memory.number(at, 4))
+    inside = index and pc - memory.start < memory.number(entries[index - 1] + 4, 4)
     return entries[index - 1] if inside else 0
 
 
 def step(program: "Program", registers: Registers) -> Unwound:
     """Undo the prologue of the function that is running."""
-    cpu, memory, base = program.machine.convention, program.memory, program.image.file.base
+    cpu, memory, base = program.machine.convention, program.memory, program.memory.start
     caller = dict(registers)
     found = Unwound(caller, caller[cpu.sp], entry := _entry(program, registers[cpu.pc]))
     for link in range(_MAX_CHAIN if entry else 0):
