@@ -1,8 +1,11 @@
 """What calls compute, and what is read from printed lines. One program makes many such calls."""
 
-import pytest
+import re
 
-from tests.support.native import build
+import pytest
+from Crypto.Cipher import AES
+
+from tests.support.native import array, build
 
 COMPUTED = {
     "M_010-0--  007": '_snprintf(text, 99, "M_%#o-%#x-%.0d-%05.3d", 8, 0, 0, 7);',
@@ -31,6 +34,17 @@ COMPUTED = {
     "M_41": "srand(9); WaitForSingleObject(CreateThread(0, 0, roll, 0, 0, 0), INFINITE);",
     "M_undebugged": """NtQueryInformationProcess(-1, 31, &size, 4, 0);
         strcpy(text, size ? "M_undebugged" : "M_decoy");""",
+    "M_stored": """HKEY key; RegCreateKeyA(HKEY_CURRENT_USER, "K", &key);
+        RegSetValueExA(key, "v", 0, REG_SZ, "M_stored", 9);
+        RegQueryValueExW(key, L"v", 0, 0, wide, &size); wcstombs(text, wide, 99);""",
+    "M_shared": """HANDLE shared = CreateFileMappingA(-1, 0, PAGE_READWRITE, 0, 99, 0);
+        strcpy(MapViewOfFile(shared, 2, 0, 0, 0), "M_shared");
+        strcpy(text, MapViewOfFile(shared, 4, 0, 0, 0));""",
+    "M_refused": 'strcpy(text, CloseHandle(0xdead0) ? "M_decoy" : "M_refused");',
+    "M_waited_10": """DWORD before = GetTickCount(); long long span = -50000000;
+        HANDLE timer = CreateWaitableTimerA(0, 1, 0); SetWaitableTimer(timer, &span, 0, 0, 0, 0);
+        WaitForSingleObject(timer, INFINITE); NtDelayExecution(0, &span);
+        wsprintfA(text, "M_waited_%d", (GetTickCount() - before) / 1000);""",
     "M_cdcdcdcd_cdcdcdcd_ffff0000": """long long low, field, spread, bits = 0xcdcdcdcd;
         asm("bzhi %k2, %k1, %k0" : "=r"(low) : "r"(bits), "r"(32));
         asm("bextr %k2, %k1, %k0" : "=r"(field) : "r"(bits), "r"(0x2000));
@@ -54,6 +68,38 @@ def test_calls_compute_what_the_real_ones_do(run_tool):
     assert set(ran.values("mutex", "used")) == COMPUTED.keys()
 
 
+ON_LINUX = {
+    "slept 8": """time_t before = time(0); poll(0, 0, 3000);
+        select(0, 0, 0, 0, &(struct timeval){5}); sprintf(text, "slept %d", time(0) - before);""",
+    "traced 0 -1": """int first = ptrace(0, 0, 0, 0);
+        sprintf(text, "traced %d %d", first, ptrace(0, 0, 0, 0));""",
+    "old new": """int file = creat("kept", 0600); write(file, "old old", 7);
+        pwrite(file, "new", 3, 4); pread(file, text, 99, 0);""",
+    "8 reads": """FILE *kept = fopen("kept", "r"); int reads = 0;
+        for (; !feof(kept); reads++) fgetc(kept);
+        sprintf(text, "%d reads", reads);""",
+    "unset": 'setenv("A", "set", 1); unsetenv("A"); strcpy(text, getenv("A") ?: "unset");',
+    "./next": 'sprintf(text, "%s/next", dirname(strdup("app")));',
+}
+
+
+def test_posix_calls_compute_what_the_real_ones_do(run_tool):
+    steps = "".join(f"memset(text, 0, 99); {step} system(text);" for step in ON_LINUX.values())
+    program = build("elf", f"char text[99]; int main() {{ {steps} }}", headers="libgen")
+    assert run_tool("emulate", program).values("command", "used") == list(ON_LINUX)
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_a_stream_prints_numbers_in_its_format(run_tool, flags):
+    source = """#include <iomanip>
+    #include <iostream>
+    int main() {
+        std::cout << 0xdeadbeefu << ' ' << 5000000000 << ' ' << -7 << ' ' << std::hex
+            << std::setw(4) << std::setfill('0') << 255 << ' ' << 10 << std::endl; }"""
+    ran = run_tool("emulate", build("elf++", source, flags))
+    assert ran.values("output") == ["3735928559 5000000000 -7 00ff a"]
+
+
 @pytest.mark.parametrize(
     "condition",
     [
@@ -68,8 +114,13 @@ def test_calls_compute_what_the_real_ones_do(run_tool):
             !strcmp(name, "HygonGenuine"); })""",
         "(BYTE)GetUserDefaultLangID() == 0x19",
         "count > 1 && atoi(words[1]) == 20240101",
+        'RegCreateKeyA(HKEY_LOCAL_MACHINE, "K", text) || !fopen("c:\\\\windows\\\\a", "w")',
+        """GetModuleFileNameA(0, text, 99) &&
+            !strcmp(text, strcat(getenv("APPDATA"), "\\\\svc.exe"))""",
+        'strstr(words[0], "updater")',
+        'GetProcAddress(GetModuleHandleA("kernel32"), "NoSuchFunction")',
     ],
-    ids="language length library listing resource time year vendor byte number".split(),  # noqa: SIM905
+    ids=lambda condition: re.findall("[A-Za-z]{4,}", condition)[0],
 )
 def test_both_sides_of_what_the_machine_decides_are_found(run_tool, condition):
     source = f"""int main(int count, char **words) {{
@@ -90,6 +141,37 @@ def test_an_address_is_the_server_only_if_something_is_sent_to_it(run_tool):
     assert (ran.values("host", "used"), ran.values("port", "used")) == (["203.0.113.9"], ["4431"])
     ran = run_tool("emulate", build("elf", 'int main() { return inet_addr("203.0.113.9"); }'))
     assert (ran.values("host", "used"), ran.values("host", "seen")) == ([], ["203.0.113.9"])
+
+
+def test_a_server_is_found_through_connect_ex_and_a_com_object_is_unknown(run_tool):
+    source = """int main() {
+        SOCKADDR_IN to = {AF_INET, htons(4431)}; to.sin_addr.s_addr = inet_addr("203.0.113.9");
+        GUID name = WSAID_CONNECTEX; LPFN_CONNECTEX dial; DWORD size; void ***object;
+        static char text[] = "M_default";
+        WSAIoctl(3, SIO_GET_EXTENSION_FUNCTION_POINTER, &name, 16, &dial, 4, &size, 0, 0);
+        dial(3, &to, sizeof to, 0, 0, 0, 0);
+        if (!CoCreateInstance(&name, 0, 1, &name, &object))
+            ((void WINAPI (*)(void *, char *))(*object)[3])(object, text);
+        CreateMutexA(0, 0, text); }"""
+    options = {"libraries": "ws2_32 ole32", "headers": "winsock2 mswsock objbase"}
+    ran = run_tool("emulate", build("pe32", source, **options))
+    assert ran.values("host", "used") == ["203.0.113.9"]
+    assert [bool(f.slot) for f in ran.findings if f.kind == "mutex"] == [True, True]
+    assert ran.causes == ("it uses a COM object, which is not modelled",)
+
+
+def test_cng_goes_on_from_the_last_block(run_tool):
+    name = "Global\\Heron_0123456789_abcdefg"
+    hidden = AES.new(b"K" * 16, AES.MODE_CBC, b"I" * 16).encrypt(f"{name}\0".encode())
+    source = f"""{array("text", hidden)} int main() {{
+        void *aes, *key; char iv[] = "{"I" * 16}"; DWORD size;
+        BCryptOpenAlgorithmProvider(&aes, L"AES", 0, 0);
+        BCryptGenerateSymmetricKey(aes, &key, 0, 0, "{"K" * 16}", 16, 0);
+        for (char *at = text; at < text + 32; at += 16)
+            BCryptDecrypt(key, at, 16, 0, iv, 16, at, 16, &size, 0);
+        CreateMutexA(0, 0, text); }}"""
+    ran = run_tool("emulate", build("pe64", source, libraries="bcrypt", headers="bcrypt"))
+    assert (ran.values("mutex"), ran.values("iv")) == ([name], ["I" * 16])
 
 
 def test_openssl_is_given_keys_of_the_sizes_that_the_program_sets(run_tool):

@@ -84,6 +84,7 @@ ON_LINUX = {
     "prctl(16, out), out[0]": "where the program is stored",
     '*(int *)setlocale(LC_ALL, "")': "language",
     'getgrnam("adm")->gr_gid': "getgrnam",
+    '*(int *)mmap(0, 99, 1, 1, shm_open("/a", 0, 0), 0)': "other programs",
 }
 
 
@@ -99,7 +100,7 @@ def test_nothing_that_the_emulator_makes_up_is_taken_for_fixed(run_tool, target)
     options = (
         {"libraries": "ntdll iphlpapi shlwapi", "headers": "winternl iphlpapi shlwapi"}
         if windows
-        else {"headers": "grp locale sys/stat"}
+        else {"headers": "grp locale sys/mman sys/stat"}
     )
     program = build(target, f"char text[99]; int main() {{ {''.join(steps)} }}", **options)
     found = [f for f in run_tool("emulate", program).findings if f.kind == "command"]
@@ -121,8 +122,9 @@ def test_the_address_of_a_program_that_cannot_be_moved_is_fixed(run_tool):
         'setenv("LOCK", name, 0); name = getenv("LOCK");',
         """struct option table[] = {{"lock", 1, 0, 1000}, {0}};
         if (getopt_long(count, words, "", table, 0) == 1000) name = optarg;""",
+        'int status = 0; wait(&status); name = status ? "M_failed" : name;',
     ],
-    ids=["one world", "variable", "long option"],
+    ids=["one world", "variable", "long option", "status"],
 )
 def test_a_default_has_a_rival(run_tool, body):
     source = f"""int main(int count, char **words) {{

@@ -12,7 +12,7 @@ from luduan_tools.emulation.record import SENT, Run, Use
 from luduan_tools.emulation.runner import Runner
 from luduan_tools.emulation.shapes import HOLE, readable
 from luduan_tools.emulation.steering import ENOUGH
-from luduan_tools.emulation.world import LAYOUT, UNINITIALISED, WORLDS, World
+from luduan_tools.emulation.world import LAYOUT, UNINITIALISED, WORLDS
 
 _TOKEN = re.compile(r"""([\s/\\:;,=&?"'|@]+)""")
 _MAX_SOURCES = 16
@@ -71,9 +71,8 @@ def _agree(runner: Runner, trial: Trial, sightings: list[tuple[Run, Use]]) -> It
             key = use
         else:
             # All that a program prints may come from one place, and lines are told by their start.
-            start = (
-                _holed(run.world, use.value).split(" ")[0] if use.kind in ("output", SENT) else ""
-            )
+            lines = use.kind in ("output", SENT)
+            start = run.world.holed(use.value, HOLE).split(" ")[0] if lines else ""
             key = (
                 start if counts[use] > 1 or start.isalpha() else "",
                 bool(run.world.source_in(use.value)),
@@ -96,7 +95,7 @@ def _agree(runner: Runner, trial: Trial, sightings: list[tuple[Run, Use]]) -> It
             for use in reversed(firsts):
                 yield Value(use, True, trial, [pair for pair in cluster if pair[1] == use])
         else:
-            texts = [_holed(run.world, use.value) for run, use in cluster]
+            texts = [run.world.holed(use.value, HOLE) for run, use in cluster]
             pattern = merged(texts) if len(set(texts)) > 1 or HOLE in texts[0] else HOLE
             yield Value(cluster[0][1]._replace(value=pattern), False, trial, cluster)
 
@@ -110,14 +109,6 @@ def _given(trial: Trial) -> set[str]:
         for key, (_, content, bounds) in run.world.draws.items()
         if key in pinned
     }
-
-
-def _holed(world: World, text: str) -> str:
-    drawn = (draw.content for draw in world.draws.values() if not draw.bounds)
-    for content in sorted(drawn, key=len, reverse=True):
-        if len(content) > 3:
-            text = text.replace(content.decode("latin-1"), HOLE)
-    return text
 
 
 def merged(texts: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """What the system does before a program's first instruction, and where it then calls it."""
 
-from luduan_tools.emulation.apis import environment, java, modules
+from luduan_tools.emulation.apis import environment, java, modules, ostreams
 from luduan_tools.emulation.apis.files import own_path
 from luduan_tools.emulation.apis.runtime import each
 from luduan_tools.emulation.call import Call, to_bytes
@@ -31,6 +31,7 @@ def _boot(process: Process) -> Routine:
         _windows(call, file)
     elif isinstance(file, Elf) and not program.static:
         _linux(call, file)
+    ostreams.prepare(process)
     process.current.local.block = process.new_block() if process.new_block else 0
     process.context = process.machine.uc.context_save()
     environment.arguments(process)
@@ -92,8 +93,11 @@ def _windows(call: Call, pe: Pe) -> None:
     )
     peb = process.store(block.ljust(PAGE, b"\0"))
     memory.put(peb + (0x64 if word == 4 else 0xB8), process.world.processors(), 4)
-    build = process.world.number(VERSION, 10_240, 26_100)
-    memory.write(peb + (0xA4 if word == 4 else 0x118), memory.pack([10, 0, build], 4))
+    ranges = {"major": (5, 10), "minor": (0, 3), "build": (2_600, 26_100)}
+    version = [process.world.number(VERSION, *ends, name) for name, ends in ranges.items()]
+    memory.write(peb + (0xA4 if word == 4 else 0x118), memory.pack(version, 4))
+    session = process.world.number("the user's account", 0, 9, "session")
+    memory.put(peb + (0x1D4 if word == 4 else 0x2C0), session, 4)
     number = process.world.process_number()
 
     def new_block() -> int:
@@ -110,7 +114,6 @@ def _windows(call: Call, pe: Pe) -> None:
     wide_line = to_bytes(environment.command_line(process) + "\0", wide=True)
     memory.put(cells.get("_wcmdln", 0), process.store(wide_line))
     memory.put(cells.get("__mb_cur_max", 0), 1, 4)
-    _streams(process)
 
 
 def _linux(call: Call, elf: Elf) -> None:
@@ -148,18 +151,6 @@ def _linux(call: Call, elf: Elf) -> None:
             memory.put(cell, environment.initial_environment(call))
         elif name.startswith(("__progname", "program_invocation")):
             memory.put(cell, call.new_text(own_path(process)))
-    _streams(process)
-
-
-def _streams(process: Process) -> None:
-    """`std::endl` is often inlined, and looks in the stream's locale for a line end."""
-    memory = process.memory
-    for name, stream in process.program.data_symbols.items():
-        if name.startswith("_ZSt4c"):
-            narrow = memory.word == 4
-            facet = process.store(bytes(0x1C if narrow else 0x38) + b"\1" + bytes(range(256)))
-            memory.put(stream, process.allocate(128) + 64)
-            memory.put(stream + (0x7C if narrow else 0xF0), facet)
 
 
 def _first_stack(call: Call, elf: Elf) -> int:

@@ -172,10 +172,30 @@ class World:
         held = (draw for draw in self.draws.values() if not draw.bounds and len(draw.content) > 3)
         return next((draw.source for draw in held if draw.content in raw), None)
 
-    def wish(self, text: str, wanted: str, site: int) -> None:
+    def holed(self, text: str, hole: str) -> str:
+        """A string with a hole for each unknown text in it."""
+        drawn = (draw.content for draw in self.draws.values() if not draw.bounds)
+        for content in sorted(drawn, key=len, reverse=True):
+            if len(content) > 3:
+                text = text.replace(content.decode("latin-1"), hole)
+        return text
+
+    def could_equal(self, text: str, other: str) -> bool:
+        """Whether other unknowns could make two strings the same, going by their known ends."""
+        one, two = (self.holed(string, "\0").lower().split("\0") for string in (text, other))
+        if len(one) == 1 or self.source_in(text) == self.source_in(other):
+            return False
+        starts = two[0].startswith(one[0]) or (len(two) > 1 and one[0].startswith(two[0]))
+        return starts and (
+            two[-1].endswith(one[-1]) or (len(two) > 1 and one[-1].endswith(two[-1]))
+        )
+
+    def wish(self, text: str, wanted: str, site: int) -> bool:
         """Note that the program looked for `wanted` at the start of `text`, if that is unknown."""
-        if wanted and len(wanted) < 200 and (found := self.origin(text)):
-            self.wishes[Pin(*found, (wanted.encode("latin-1", "replace"),), inserts=True)] = site
+        if not (0 < len(wanted) < 200 and (found := self.origin(text))):
+            return False
+        self.wishes[Pin(*found, (wanted.encode("latin-1", "replace"),), inserts=True)] = site
+        return True
 
 
 def _noise(key: str, variant: int, size: int) -> bytes:

@@ -5,7 +5,7 @@ import struct
 import time
 
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import U32, Call
+from luduan_tools.emulation.call import U32, Call, signed
 from luduan_tools.emulation.process import Routine, Wait
 from luduan_tools.emulation.world import CLOCK
 
@@ -138,6 +138,16 @@ def sleep(c: Call, time: U32) -> Routine:
     if time * scale >= 100 and time != 0xFFFF_FFFF:
         c.use("interval", str(time), unit=unit)
     return pause(c, int(time * scale))
+
+
+def span_at(c: Call, address: int) -> int:
+    """The milliseconds in a kernel's timeout. One that is positive is a date, and counts as now."""
+    return max(-signed(c.memory.number(address, 8), 64), 0) // 10_000 % (1 << 32)
+
+
+@MODELS.add("NtDelayExecution", "_ span")
+def delay(c: Call, span: int) -> Routine:
+    return sleep(c, span_at(c, span))
 
 
 @MODELS.add("nanosleep")

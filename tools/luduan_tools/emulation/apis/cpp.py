@@ -1,4 +1,4 @@
-"""The parts of the C++ libraries that a program does not carry: allocation, strings and output.
+"""The parts of the C++ libraries that a program does not carry: allocation and strings.
 
 The string is libstdc++'s: a pointer, a length, and then either a capacity or a short text.
 """
@@ -6,9 +6,8 @@ The string is libstdc++'s: a pointer, a length, and then either a capacity or a 
 import re
 from collections.abc import Callable
 
-from luduan_tools.emulation.apis.files import CONSOLE, stream_of
 from luduan_tools.emulation.apis.models import Models
-from luduan_tools.emulation.call import Call, signed
+from luduan_tools.emulation.call import Call
 from luduan_tools.emulation.cpu.memory import MAX_STRING, Fault
 
 MODELS = Models()
@@ -36,7 +35,9 @@ _RENAMED = {
     r"_ZStlsIcSt11char_traitsIcESaIcEERSt13basic_ostream": "std::print_string",
     r"_ZSt16__ostream_insertIc|_ZNSo5writeEPKc": "std::print_counted",
     r"_ZNSo3putEc|_ZStlsISt11char_traitsIcE\w+S5_c$": "std::print_character",
-    r"_ZNSolsE[ijlmstxy]$|_ZNSo9_M_insertI[lmxy]": "std::print_number",
+    r"_ZNSo(?:lsE(?=.$)|9_M_insertI)([ijlmstxy])": r"std::print_number_\1",
+    r"_ZNSolsEPFRSt8ios_base": "std::set_flags",
+    r"_ZStlsIcSt11char_traitsIcEE\w+St\d_Set(w|fill)": r"std::set_\1",
     r"_ZNSolsEPFRSoS_E|_ZSt4endlIc": "std::print_line_end",
 }
 
@@ -172,7 +173,7 @@ def _among(held: bytes, marks: bytes, start: int, inside: bool, last: bool) -> i
     return next((at for at in places if (held[at] in marks) == inside), -1)
 
 
-def _bytes_of(c: Call, parameters: str, first: int, second: int) -> bytes:
+def bytes_of(c: Call, parameters: str, first: int, second: int) -> bytes:
     """The text that a method's last parameters give, by their mangled types."""
     match parameters:
         case "PKc":
@@ -183,13 +184,16 @@ def _bytes_of(c: Call, parameters: str, first: int, second: int) -> bytes:
             return _filled(1, first)
         case "mc":
             return _filled(first, second)
-    return _held(c, first)
+    content = _held(c, first)
+    if parameters == "OS4_":  # it is moved from
+        _assign(c, first, b"")
+    return content
 
 
 # Each takes the call, the string, and the next four arguments.
 _Method = Callable[[Call, int, int, int, int, int], int]
 _METHODS: dict[str, _Method] = {
-    "CEv": lambda c, s, *_: _construct(c, s, b""),
+    "CEv CERKS3_": lambda c, s, *_: _construct(c, s, b""),
     "DEv _M_disposeEv _M_destroyEm shrink_to_fitEv _M_get_allocatorEv": lambda c, s, *_: s,
     "get_allocatorEv _M_check_lengthEmmPKc": lambda c, s, *_: s,
     "c_strEv dataEv _M_dataEv beginEv cbeginEv frontEv": lambda c, s, *_: c.memory.number(s),
@@ -246,12 +250,12 @@ def _add(names: str, method: _Method) -> None:
 
 def _overload(titles: str, parameters: str, action: Callable[[Call, int, bytes], int]) -> None:
     names = (f"{title}E{parameters}{tail}" for title in titles.split() for tail in ("", "RKS3_"))
-    _add(" ".join(names), lambda c, s, a, b, *_: action(c, s, _bytes_of(c, parameters, a, b)))
+    _add(" ".join(names), lambda c, s, a, b, *_: action(c, s, bytes_of(c, parameters, a, b)))
 
 
 def _search(name: str, parameters: str, inside: bool, last: bool) -> None:
     def method(c: Call, string: int, text: int, start: int, count: int, _: int) -> int:
-        marks = _bytes_of(c, parameters or "PKcm", text, count)
+        marks = bytes_of(c, parameters or "PKcm", text, count)
         return _among(_held(c, string), marks, start, inside, last)
 
     _add(name, method)
@@ -271,18 +275,3 @@ for _title, _sense in {
 for _titles, _action in _OVERLOADED.items():
     for _parameters in ("PKc", "PKcm", "c", "mc", "RKS4_", "OS4_"):
         _overload(_titles, _parameters, _action)
-
-
-@MODELS.add("std::print_text std::print_string std::print_counted std::print_character")
-@MODELS.add("std::print_number std::print_line_end")
-def print_to(c: Call, stream: int, value: int, count: int) -> int:
-    match c.name.removeprefix("std::print_"):
-        case "number":
-            content = str(signed(value)).encode()
-        case "line_end":
-            content = b"\n"
-        case form:
-            types = {"text": "PKc", "counted": "PKcm", "character": "c"}.get(form, "")
-            content = _bytes_of(c, types, value, count)
-    stream_of(c, CONSOLE).write(c, content)
-    return stream

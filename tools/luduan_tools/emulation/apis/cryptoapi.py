@@ -144,6 +144,10 @@ class _Provider:
     mode: str = "cbc"
 
 
+class _Chained(set[bytes]):
+    """The blocks that CNG has left in place of an IV, for the next call to go on from."""
+
+
 def _wide(c: Call, address: int) -> str:
     return to_text(c.memory.string(address, 2), wide=True)
 
@@ -208,11 +212,15 @@ def cng_crypt(
         cipher = replace(
             cipher, iv=c.read(iv, length) if iv else b"", pads=bool(flags & _BLOCK_PADDING)
         )
-    c.use_bytes("iv", cipher.iv, iv, algorithm=cipher.algorithm)
+    if cipher.iv not in c.process.state(_Chained):
+        c.use_bytes("iv", cipher.iv, iv, algorithm=cipher.algorithm)
     if (result := crypt(c, cipher, content, encrypts, cipher.algorithm != "rc4")) is None:
         return _INVALID_PARAMETER
     if out:
         c.write(out, result)
+        if cipher.mode == "cbc" and c.memory.is_writable(iv):
+            c.write(iv, following := (result if encrypts else content)[-cipher.block :])
+            c.process.state(_Chained).add(following)
     c.memory.put(done, len(result) if out or encrypts else size, 4)
     return 0
 

@@ -28,8 +28,8 @@ class _Option(NamedTuple):
     place: int = 0  # in the table of long options
 
 
-class Variables(dict[str, str]):
-    """Those that the program has set, or has found."""
+class Variables(dict[str, str | None]):
+    """Those that the program has set, removed or found."""
 
 
 def arguments(process: Process) -> list[str]:
@@ -56,12 +56,10 @@ def _folded(c: Call, name: str) -> str:
 
 def _variable(c: Call, name: str) -> str | None:
     c.use("environment", name)
-    if (value := c.process.state(Variables).get(_folded(c, name))) is not None:
-        return value
-    if name.upper() in _ALWAYS_SET or c.choose():
-        value = c.world.text(f"the environment variable {name[:80]}")
-        c.process.state(Variables)[_folded(c, name)] = value
-    return value
+    held, key = c.process.state(Variables), _folded(c, name)
+    if key not in held and (name.upper() in _ALWAYS_SET or c.choose()):
+        held[key] = c.world.text(f"the environment variable {name[:80]}")
+    return held.get(key)
 
 
 @MODELS.add("getenv ^wgetenv secure_getenv")
@@ -99,10 +97,10 @@ def set_or_keep(c: Call, name: int, value: int, replaces: U32) -> int:
 
 
 @MODELS.add("SetEnvironmentVariable* putenv_s")
-@MODELS.add("putenv ^wputenv", "name")
+@MODELS.add("putenv ^wputenv unsetenv", "name")
 def setenv(c: Call, name: int, value: int) -> int:
     label, _, joined = c.text(name).partition("=")
-    c.process.state(Variables)[_folded(c, label)] = joined or c.text(value)
+    c.process.state(Variables)[_folded(c, label)] = joined or (c.text(value) if value else None)
     return c.name.startswith("Set")
 
 

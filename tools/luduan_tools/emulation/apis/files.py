@@ -22,6 +22,8 @@ _LIBRARY_FILES = re.compile(
     r"/etc/(?:(?:nsswitch|resolv|host|gai)\.conf|hosts|services|localtime|ld\.so\..*)"
     r"|/(?:usr/)?lib.*|/sys/devices/system/cpu.*|/proc/self/maps|/"
 )
+# Only an administrator may write there.
+_PROTECTED = re.compile(r"/(?!tmp/|dev/|var/tmp/)|(?i:c:\\(?:windows|program files))")
 _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{4,}")
 
 
@@ -34,6 +36,7 @@ class Stream:
     position: int = 0
     remote: bool = False
     own: bool = False
+    ended: bool = False  # a read has asked for more than there was
     appends: bool = False
     scheme: str = "http"
     _pending: bytes = b""
@@ -58,7 +61,7 @@ class Stream:
             c.made(f"read from the program's own file at offset {self.position:#x}", b"", piece)
         if not piece:
             c.check_progress()
-        self.position += len(piece)
+        self.position, self.ended = self.position + len(piece), len(piece) < size
         return piece
 
     def write(self, c: Call, content: bytes) -> int:
@@ -110,7 +113,8 @@ def stream_of(c: Call, handle: int) -> Stream:
 
 def own_path(process: Process) -> str:
     folder, name = (process.world.text(OWN_PATH, part) for part in ("folder", "name"))
-    return f"C:\\{folder}\\{name}.exe" if process.program.windows else f"/{folder}/{name}"
+    drive = "CD"[process.world.variant(OWN_PATH) % 2]
+    return f"{drive}:\\{folder}\\{name}.exe" if process.program.windows else f"/{folder}/{name}"
 
 
 def absolute(c: Call, path: str) -> str:
@@ -128,6 +132,10 @@ class Mode(Flag):
     APPEND = auto()
 
 
+def _is_protected(c: Call, path: str) -> bool:
+    return bool(_PROTECTED.match(path)) or c.world.source_in(path) == "where Windows is installed"
+
+
 def open_file(c: Call, address: int, mode: Mode = Mode.READ) -> Stream | None:
     writes = Mode.WRITE in mode
     path = c.text(address)
@@ -142,6 +150,8 @@ def open_file(c: Call, address: int, mode: Mode = Mode.READ) -> Stream | None:
     else:
         c.use("file", path, address, access="write" if writes else "read")
     written = c.process.state(Files).written
+    if Mode.EMPTY in mode and _is_protected(c, path) and c.choose():
+        return None
     if path not in written and Mode.EMPTY not in mode:
         if c.choose():
             known = not c.world.source_in(path)

@@ -186,10 +186,10 @@ def _number(
     value = signed(value, bits) if code in "di" else value % (1 << bits)
     if code == "p":
         return c.world.text(LAYOUT)
-    return _integer(value, flags, columns, digits, code)
+    return integer_text(value, flags, columns, digits, code)
 
 
-def _integer(value: int, flags: str, columns: int, digits: int, code: str) -> str:
+def integer_text(value: int, flags: str, columns: int, digits: int, code: str) -> str:
     """As C writes it (ISO C, 7.21.6.1), which is not always as Python does."""
     body = format(abs(value), code if code in "xXo" else "d") if value or digits else ""
     body = body.zfill(digits)

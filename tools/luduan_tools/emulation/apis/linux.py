@@ -93,8 +93,10 @@ def set_thread_area(c: Call, descriptor: int) -> int:
 
 
 @MODELS.add("clone", "_ stack")
+@MODELS.add("fork vfork", "_")
 def clone(c: Call, stack: int) -> int:
-    """As with `fork`, one script follows the child and another the parent."""
+    """One script follows the child and another the parent."""
+    c.check_progress()
     if c.choose():
         return c.world.process_number("child")
     c.sp = stack or c.sp

@@ -16,7 +16,7 @@ MODELS = Models()
 EXPORTS: dict[str, list[str]] = {}  # by library; `table` fills it
 
 _HEADER, _DIRECTORY = 0x80, 0x200
-_NOT_FOUND = 126  # ERROR_MOD_NOT_FOUND
+_NOT_FOUND, _NO_SUCH_FUNCTION = 126, 127
 # A program that finds one of these loaded takes it for a sandbox or a debugger.
 _ORDINARY = re.compile(r"api-ms-|ext-ms-|kernelbase|msvcr|ucrtbase|vcruntime|msvcp")
 
@@ -132,13 +132,13 @@ def module_handle_ex(c: Call, flags: U32, name: int, out: int) -> int:
 @MODELS.add("GetProcAddress dlsym dlvsym")
 def find_function(c: Call, handle: int, name: int) -> int:
     program = c.process.program
-    if name >> 16:
-        text = c.use_text("function", name)
-    else:
-        stem = next((stem for stem, base in program.modules.items() if base == handle), "")
-        text = ordinal_name(f"{stem}.dll", f"#{name}")
+    stem = next((stem for stem, base in program.modules.items() if base == handle), "")
+    text = c.use_text("function", name) if name >> 16 else ordinal_name(f"{stem}.dll", f"#{name}")
     if handle == c.memory.start or text.startswith("wine_"):
         return program.exports.get(text, 0)
+    # A name that a system library is not known to have may be new, or a test for an emulator.
+    if stem in EXPORTS and program.lookup(text).stack_words is None and c.choose():
+        return c.fail(_NO_SUCH_FUNCTION)
     return program.stub(text)
 
 

@@ -4,6 +4,7 @@ from luduan_tools.emulation.apis.files import absolute, own_path
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import U32, Call, to_bytes
 from luduan_tools.emulation.cpu.memory import PAGE
+from luduan_tools.emulation.process import Routine, after
 from luduan_tools.emulation.world import HARDWARE, OWN_PATH, VERSION
 
 MODELS = Models()
@@ -82,6 +83,20 @@ def prctl(c: Call, option: U32, out: int) -> int:
     if option == 16:  # PR_GET_NAME
         c.put_text(out, c.world.text(OWN_PATH, "name"), 16)
     return 0
+
+
+@MODELS.add("ptrace")
+def ptrace(c: Call, request: U32) -> int:
+    """No debugger is attached, so it can ask to be traced, but only once."""
+    return c.fail(1, -1) if not request and c.process.ordinal("traced") else 0
+
+
+@MODELS.add("waitpid wait4", "_ status")
+@MODELS.add("wait")
+def wait(c: Call, status: int) -> Routine:
+    c.check_progress()
+    c.memory.put(status, c.world.number("what a command does", 0, 1) << 8, 4)
+    return after(None, c.world.process_number("child"))
 
 
 @MODELS.add("tls_get_addr")

@@ -16,7 +16,7 @@ _HIVES = {
 }
 _CURRENT_USER = 0x8000_0001
 _STRINGS, _DWORD = (1, 2), 4
-_NOT_FOUND = 2
+_NOT_FOUND, _ACCESS_DENIED = 2, 5
 _SOURCE = "the registry"
 
 
@@ -25,7 +25,7 @@ class Key(NamedTuple):
     path: str
 
 
-class Written(dict[tuple[Key, str], tuple[int, bytes]]):
+class Written(dict[tuple[Key, str], tuple[int, str | bytes]]):
     """The type and content of each value that the run has set."""
 
 
@@ -50,8 +50,10 @@ def _below(c: Call, parent: int, name: int) -> Key:
 @MODELS.add("RegCreateKeyEx*", "parent name _ _ _ _ _ out")
 @MODELS.add("RegDeleteKey* RegDeleteKeyEx* RegDeleteTree* SHDeleteKey*", "parent name")
 def open_key(c: Call, parent: int, name: int, out: int) -> int:
-    c.memory.put(out, c.process.handle(_below(c, parent, name)))
-    return _NOT_FOUND * ("Open" in c.name and c.choose())
+    c.memory.put(out, c.process.handle(key := _below(c, parent, name)))
+    if "Open" in c.name:
+        return _NOT_FOUND * c.choose()
+    return _ACCESS_DENIED * (key.hive != _HIVES[_CURRENT_USER] and c.choose())
 
 
 @MODELS.add("RegOpenCurrentUser", "_ out")
@@ -68,14 +70,14 @@ def set_value(
 ) -> int:
     key, label = _below(c, parent, below), c.use_text("registry_value", name)
     if form in _STRINGS:
-        stored = c.encode(c.use_text("registry_data", content) + "\0")
+        c.process.state(Written)[key, label] = form, c.use_text("registry_data", content)
     else:
         stored = c.read(content, min(size, 4096)) if content else b""
         if form == _DWORD:
             c.use("registry_data", str(int.from_bytes(stored, "little")))
         else:
             c.use_bytes("registry_data", stored, content)
-    c.process.state(Written)[key, label] = form, stored
+        c.process.state(Written)[key, label] = form, stored
     return 0
 
 
@@ -95,7 +97,8 @@ def get_value(
     elif content and room <= 8:
         kind, stored = _DWORD, c.world.binary(_SOURCE, room, label)
     else:
-        kind, stored = _STRINGS[0], c.encode(c.world.text(_SOURCE, label) + "\0")
+        kind, stored = _STRINGS[0], c.world.text(_SOURCE, label)
+    stored = c.encode(stored + "\0") if isinstance(stored, str) else stored
     if content:
         c.write(content, stored[:room])
     c.memory.put(form, kind, 4)

@@ -4,11 +4,13 @@ import ipaddress
 import re
 from socket import inet_aton
 
+from luduan_tools.emulation.apis.clock import pause
 from luduan_tools.emulation.apis.files import Stream, stream_of
 from luduan_tools.emulation.apis.models import Models, Result
 from luduan_tools.emulation.apis.streams import writev
 from luduan_tools.emulation.apis.unmodelled import unmodelled
 from luduan_tools.emulation.call import I32, U32, Call
+from luduan_tools.emulation.process import Routine
 from luduan_tools.emulation.record import CONVERTED
 from luduan_tools.emulation.world import HARDWARE, NETWORK
 
@@ -16,7 +18,8 @@ MODELS = Models()
 
 _UNIX, _INET = 1, 2
 _INET6 = (10, 23)  # on Linux and on Windows
-_REFUSED = 111
+_IN_USE, _REFUSED = 98, 111
+_EXTENSION, _CONNECT_EX = 0xC800_0006, 0x25A2_07B9  # a request, and how the function's GUID starts
 _PASSIVE, _OWN_ENDS = 1, ("0.0.0.0", "::", "127.0.0.1", "::1", "localhost")
 _FIONREAD = (0x541B, 0x4004_667F)
 _INTERFACE_QUERIES = range(0x8913, 0x8934)  # SIOCGIFFLAGS to SIOCGIFINDEX
@@ -219,6 +222,19 @@ def connect(c: Call, handle: int, place: int) -> int:
     return c.fail(_REFUSED, -1) if c.memory.number(place, 2) == _UNIX or c.choose() else 0
 
 
+@MODELS.add("ConnectEx")
+def connect_ex(c: Call, handle: int, place: int) -> int:
+    return not connect(c, handle, place)
+
+
+@MODELS.add("WSAIoctl", "_ request asked _ out")
+def find_extension(c: Call, request: U32, asked: int, out: int) -> Result:
+    if request != _EXTENSION or c.memory.number(asked, 4) != _CONNECT_EX:
+        return unmodelled(c, 9)
+    c.memory.put(out, c.process.program.stub("ConnectEx"))
+    return 0
+
+
 @MODELS.add("sendto", "handle buffer size _ place")
 def sendto(c: Call, handle: int, buffer: int, size: U32, place: int) -> int:
     if place:
@@ -282,9 +298,22 @@ def ioctl(c: Call, handle: int, request: U32, out: int) -> int:
     return 0
 
 
+@MODELS.add("select pselect", "_ reading writing _ span")
+def select(c: Call, reading: int, writing: int, span: int) -> Routine:
+    ready = bool(reading or writing) and not c.choose()
+    size = 4 if c.windows else c.word
+    seconds, rest = (
+        c.memory.number(span + n * size, 4) if span and not ready else 0 for n in (0, 1)
+    )
+    yield from pause(c, 1000 * seconds + rest // (1_000_000 if "ps" in c.name else 1000))
+    return ready
+
+
 @MODELS.add("poll WSAPoll")
-def poll(c: Call, entries: int, count: U32) -> int:
+def poll(c: Call, entries: int, count: U32, timeout: I32) -> Result:
     """Everything that is asked for is ready."""
+    if not count:
+        return pause(c, max(timeout, 0))
     c.check_progress()
     at = c.word if c.windows else 4
     for entry in range(entries, entries + min(count, 64) * 2 * at, 2 * at):
@@ -296,6 +325,7 @@ def poll(c: Call, entries: int, count: U32) -> int:
 def bind(c: Call, _: int, place: int) -> int:
     if (endpoint := _endpoint(c, place)) and endpoint[1]:
         c.use("port", str(endpoint[1]), role="listens")
+        return c.fail(_IN_USE, -1) if c.choose() else 0
     return 0
 
 

@@ -82,10 +82,11 @@ def another_handle(c: Call, handle: int) -> int:
     return c.process.handle(c.process.find(handle, Stream))
 
 
-@MODELS.add("CreateFileMapping*", "handle _ _ _ _ name")
-def create_mapping(c: Call, handle: int, name: int) -> int:
-    refused = name and c.choose()  # a shared name may take a privilege
-    return c.fail(_ACCESS_DENIED) if refused else another_handle(c, handle)
+@MODELS.add("CreateFileMapping*", "handle _ _ _ size name")
+def create_mapping(c: Call, handle: int, size: U32, name: int) -> int:
+    if name and c.choose():  # a shared name may take a privilege
+        return c.fail(_ACCESS_DENIED)
+    return c.process.handle(c.process.find(handle, Stream) or _mapped(c, Stream(), 0, size))
 
 
 @MODELS.add("fileno dup open_osfhandle")
@@ -101,11 +102,11 @@ def read(c: Call, handle: int, buffer: int, size: U32) -> int:
     return len(content)
 
 
-@MODELS.add("pread")
-def pread(c: Call, handle: int, buffer: int, size: U32, offset: int) -> int:
-    stream = stream_of(c, handle)
+@MODELS.add("pread pwrite")
+def at_offset(c: Call, handle: int, buffer: int, size: U32, offset: int) -> int:
+    stream, move = stream_of(c, handle), read if "read" in c.name else write
     before, stream.position = stream.position, offset
-    count, stream.position = read(c, handle, buffer, size), before
+    count, stream.position = move(c, handle, buffer, size), before
     return count
 
 
@@ -159,7 +160,7 @@ def ungetc(c: Call, code: I32, handle: int) -> int:
     return code
 
 
-@MODELS.add("write send pwrite SSL_write")
+@MODELS.add("write send SSL_write")
 def write(c: Call, handle: int, buffer: int, size: U32) -> int:
     return stream_of(c, handle).write(c, c.read(buffer, size))
 
@@ -246,7 +247,8 @@ def ftell(c: Call, handle: int) -> int:
 
 @MODELS.add("feof eof")
 def feof(c: Call, handle: int) -> int:
-    return ftell(c, handle) >= file_size(c, handle, 0)
+    tried = stream_of(c, handle).ended or "feof" not in c.name
+    return tried and ftell(c, handle) >= file_size(c, handle, 0)
 
 
 @MODELS.add("filelength filelengthi64", "handle")
@@ -305,7 +307,8 @@ def stat(c: Call, handle: int, path: int, out: int) -> int:
 
 
 def _mapped(c: Call, stream: Stream | None, offset: int, size: int) -> int:
-    content = bytes(stream.whole(c)[offset : offset + size if size else None]) if stream else b""
+    whole = (stream or Stream(source="memory that other programs share")).whole(c)
+    content = bytes(whole[offset : offset + size if size else None])
     address = c.process.allocate(aligned(size or len(content) or PAGE * 16), True, PAGE)
     if address:
         c.write(address, content)
@@ -318,10 +321,12 @@ def mmap(c: Call, address: int, size: int, flags: U32, handle: int, offset: int)
         if not c.memory.is_writable(address):
             return c.fail(12, -1)
         return address
-    stream = None if flags & _MAP_ANONYMOUS else c.process.find(handle, Stream)
+    stream = Stream() if flags & _MAP_ANONYMOUS else c.process.find(handle, Stream)
     return _mapped(c, stream, offset, size) or c.fail(12, -1)
 
 
 @MODELS.add("MapViewOfFile MapViewOfFileEx", "handle _ _ offset size")
 def map_view(c: Call, handle: int, offset: U32, size: int) -> int:
+    if address := c.process.find(handle, int):  # of no file, so that its views are one
+        return address + offset
     return _mapped(c, c.process.find(handle, Stream), offset, size)

@@ -1,6 +1,7 @@
 """Calls that measure, copy, compare and search strings, narrow or wide."""
 
 import ntpath
+import posixpath
 import re
 
 from luduan_tools.emulation.apis.files import TYPED, Files
@@ -102,7 +103,10 @@ def path_join(c: Call, target: int, first: int, second: int) -> int:
 
 @MODELS.add("PathRemoveFileSpec* dirname")
 def path_parent(c: Call, path: int) -> int:
-    c.put_text(path, re.sub(r"[\\/][^\\/]*$", "", c.text(path)))
+    parent = (ntpath if c.windows else posixpath).dirname(c.text(path).rstrip("/"))
+    if not parent and not c.world.source_in(c.text(path)):
+        return c.put_text(path, "") + 1 if c.windows else c.new_text(".")
+    c.put_text(path, parent or c.text(path))
     return path
 
 
@@ -161,13 +165,20 @@ def _expected(c: Call, wanted: str) -> None:
 
 def _compare(c: Call, first: str, second: str, count: int | None = None) -> int:
     for unknown, wanted in ((first, second), (second, first)):
-        if unknown[:count] != wanted[:count] and not c.world.origin(wanted):
-            c.world.wish(unknown, wanted + "\0" if count is None else wanted[:count], c.site)
-            source = c.world.source_in(unknown)
-            if source == PROCESSES:
-                c.use("process", wanted)
-            elif source == TYPED and count is None and not c.wide:
-                _expected(c, wanted)
+        if unknown[:count] == wanted[:count] or not (source := c.world.source_in(unknown)):
+            continue
+        known = not c.world.source_in(wanted)
+        if known and source == PROCESSES:
+            c.use("process", wanted)
+        elif known and source == TYPED and count is None and not c.wide:
+            _expected(c, wanted)
+        if known and c.world.wish(
+            unknown, wanted + "\0" if count is None else wanted[:count], c.site
+        ):
+            continue
+        # No one unknown can be set to make them equal, as when it asks if it has been installed.
+        if count is None and c.world.could_equal(unknown, wanted) and c.choose():
+            return 0
     first, second = first[:count], second[:count]
     if re.search(r"icmp|case|cmpi|CmpN?I", c.name):
         first, second = first.lower(), second.lower()
@@ -222,10 +233,11 @@ def strstr(c: Call, haystack: int, needle: int) -> int:
     text, wanted = _units(c, haystack), _units(c, needle)
     folded = "case" in c.name or "StrI" in c.name
     index = text.lower().find(wanted.lower()) if folded else text.find(wanted)
-    if index < 0:
-        c.world.wish(text, wanted, c.site)
-    else:
+    if index >= 0:
         _looked_up(c, text[index:], wanted)
+    elif not c.world.wish(text, wanted, c.site):  # it could be in an unknown part further on
+        start = c.world.holed(text, "\0").find("\0")
+        index = start if start >= 0 and c.choose() else -1
     return _at(c, haystack, index)
 
 

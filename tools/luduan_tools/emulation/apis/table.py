@@ -19,6 +19,7 @@ from luduan_tools.emulation.apis import (
     linux,
     modules,
     openssl,
+    ostreams,
     posix,
     registry,
     resources,
@@ -45,7 +46,7 @@ _MODULES = (
     *(heap, strings, formatting, scanning, streams, runtime, cpp, codings, openssl, cryptoapi),
     *(environment, sockets, web, posix, linux, windows, registry, modules, java),
     *(signals, exceptions, throwing, threads, waiting),
-    *(charsets, clock, resources, urls, containers),
+    *(charsets, clock, resources, urls, containers, ostreams),
 )
 MODELS = {name: model for module in _MODULES for name, model in module.MODELS.items()}
 SIGNATURES = {
@@ -67,7 +68,7 @@ def _stack_words() -> dict[str, int]:
     return words
 
 
-_STACK_WORDS = _stack_words()
+_STACK_WORDS = _stack_words() | {"ConnectEx": 7}  # which no library exports
 
 
 class Api(NamedTuple):

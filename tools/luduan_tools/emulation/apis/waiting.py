@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from luduan_tools.emulation.apis.clock import pause
+from luduan_tools.emulation.apis.clock import pause, span_at
 from luduan_tools.emulation.apis.models import Models, Result
 from luduan_tools.emulation.apis.threads import MAX_TURNS, result_of
 from luduan_tools.emulation.call import U32, Call
@@ -46,6 +46,12 @@ def signal(c: Call, handle: int) -> int:
     return c.windows
 
 
+@MODELS.add("SetWaitableTimer SetWaitableTimerEx")
+def set_timer(c: Call, handle: int, span: int) -> int:
+    c.process.values["due", handle] = span_at(c, span)
+    return 1
+
+
 @MODELS.add("ResetEvent")
 def reset(c: Call, handle: int) -> int:
     c.process.state(Signalled).discard(handle)
@@ -84,7 +90,9 @@ def _wait(c: Call, handles: list[int], timeout: int) -> Routine:
         process.run.causes[f"nothing that was run ends the wait at {c.site:#x}"] = None
         raise Exit
     result = possible[c.choose(len(possible))]
-    yield from pause(c, timeout * (result == _WAIT_TIMEOUT))
+    yield from pause(
+        c, timeout if result == _WAIT_TIMEOUT else process.values.get(("due", handles[result]), 0)
+    )
     return result
 
 

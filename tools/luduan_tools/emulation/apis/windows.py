@@ -7,7 +7,7 @@ from luduan_tools.emulation.apis.clock import pause
 from luduan_tools.emulation.apis.files import absolute
 from luduan_tools.emulation.apis.models import Models, Result
 from luduan_tools.emulation.apis.unmodelled import unmodelled
-from luduan_tools.emulation.call import U32, Call
+from luduan_tools.emulation.call import U32, Call, signed
 from luduan_tools.emulation.cpu.memory import PAGE
 from luduan_tools.emulation.process import Invoke, Routine
 from luduan_tools.emulation.world import HARDWARE, PROCESSES
@@ -31,6 +31,24 @@ def last_error(c: Call) -> int:
 @MODELS.add("SetLastError WSASetLastError")
 def set_last_error(c: Call, error: U32) -> None:
     c.process.values["last error"] = error
+
+
+@MODELS.add("CloseHandle")
+def close_handle(c: Call, handle: int) -> int:
+    real = signed(handle) in (-1, -2) or handle in c.process.objects or c.memory.is_mapped(handle)
+    return real or c.fail(6)  # ERROR_INVALID_HANDLE
+
+
+@MODELS.add("CoCreateInstance", "_ _ _ _ out")
+def create_object(c: Call, out: int) -> int:
+    """Every method of the object is a call without a model."""
+    c.process.run.causes["it uses a COM object, which is not modelled"] = None
+    if c.choose():
+        return 0x8004_0154  # REGDB_E_CLASSNOTREG
+    methods = c.memory.pack([c.process.program.stub("a COM method")] * 256)
+    c.memory.put(out, instance := c.process.handle())
+    c.memory.put(instance, c.process.store(methods))
+    return 0
 
 
 @MODELS.add("GetSystemInfo GetNativeSystemInfo")
@@ -122,7 +140,7 @@ def create_process(c: Call, program: int, line: int, out: int) -> int:
         c.write(out, c.memory.pack([c.process.handle(), c.process.handle()]) + numbers)
     c.use_text("file", program, access="execute")
     c.use_text("command", line or program)
-    return 1
+    return c.fail(2) if c.choose() else 1
 
 
 @MODELS.add("ShellExecute*", "_ _ target parameters")
