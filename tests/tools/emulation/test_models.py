@@ -40,6 +40,8 @@ COMPUTED = {
     "M_shared": """HANDLE shared = CreateFileMappingA(-1, 0, PAGE_READWRITE, 0, 99, 0);
         strcpy(MapViewOfFile(shared, 2, 0, 0, 0), "M_shared");
         strcpy(text, MapViewOfFile(shared, 4, 0, 0, 0));""",
+    "M_mac": """((int (*)())GetProcAddress(LoadLibraryA("ntdll"), "RtlEthernetStringToAddressA"))(
+        "4d-5f-6d-61-63-00", wide, text);""",
     "M_refused": 'strcpy(text, CloseHandle(0xdead0) ? "M_decoy" : "M_refused");',
     "M_waited_10": """DWORD before = GetTickCount(); long long span = -50000000;
         HANDLE timer = CreateWaitableTimerA(0, 1, 0); SetWaitableTimer(timer, &span, 0, 0, 0, 0);
@@ -197,7 +199,7 @@ def test_every_thread_and_value_is_followed_or_named_as_left_out(run_tool):
         system(memset(command, 'x', 9000)); }"""
     ran = run_tool("emulate", build("elf", source))
     assert ran.values("mutex") == [f"Lock_{n}" for n in range(14)]
-    assert "only 4 threads" in ran.causes[0]
+    assert "only 12 threads" in ran.causes[0]
     assert "over 8,192 characters" in ran.causes[1]
 
 

@@ -46,8 +46,10 @@ def test_the_known_parts_and_the_source_are_given(run_tool, body, value, source)
         'TAKE(GetUserDefaultLangID() == 0x419 ? "M_one" : "M_other");',
         'TAKE(GetTickCount() % 1000 == 7 ? "M_one" : "M_other");',
         'char *set = getenv("LOCK"); TAKE(set ? set : "M_default");',
+        """SYSTEMTIME now; GetLocalTime(&now);
+        TAKE(((char *[]){"M_one", "M_other"})[now.wDayOfWeek / 6]);""",
     ],
-    ids=["one bit", "language", "rare", "default"],
+    ids=["one bit", "language", "rare", "default", "weekday"],
 )
 def test_values_that_the_environment_chooses_between_share_a_slot(run_tool, body):
     one, other = mutexes(run_tool, body)
@@ -107,6 +109,13 @@ def test_nothing_that_the_emulator_makes_up_is_taken_for_fixed(run_tool, target)
     assert [f.value for f in found if f.basis != "unknown"] == []
     named = {f.value.split()[0]: f.about["depends_on"] for f in found}
     assert [s for n, s in enumerate(sources.values()) if s not in named[str(n)]] == []
+
+
+def test_no_hypervisor_is_present_and_the_processors_features_are_unknown(run_tool):
+    body = """int a, b, c, d; asm("cpuid" : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(1));
+    if (c < 0) return TAKE("M_decoy");
+    wsprintfA(text, "M_%x", d); TAKE(text);"""
+    assert [f.basis for f in mutexes(run_tool, body)] == ["unknown"]
 
 
 def test_the_address_of_a_program_that_cannot_be_moved_is_fixed(run_tool):
@@ -169,6 +178,12 @@ def test_a_forced_branch_takes_its_twin_with_it(run_tool):
 def test_what_a_script_supplies_to_pass_a_test_is_not_the_programs_value(run_tool):
     body = 'if (count > 1 && !strcmp(words[1], "M_given")) TAKE(words[1]);'
     assert [f.basis for f in mutexes(run_tool, body)] == ["unknown"]
+
+
+def test_a_library_is_not_the_program_that_loads_it(run_tool):
+    source = """BOOL WINAPI DllMain(HINSTANCE own, DWORD reason, void *_) {
+        return !!CreateMutexA(0, 0, GetModuleHandleA(0) == own ? "M_program" : "M_library"); }"""
+    assert run_tool("emulate", build("pe32", source, "-shared")).values("mutex") == ["M_library"]
 
 
 def test_an_export_is_followed_to_both_sides_of_a_test_of_its_argument(run_tool):

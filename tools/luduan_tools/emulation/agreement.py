@@ -147,7 +147,9 @@ class Attribution:
             return value.source
         literal = (run.world.source_in(use.value) for run, use in value.sightings)
         sources = [source for source, count in Counter(literal).items() if source and count > 1]
-        for run, use in [] if sources else value.sightings[:2]:
+        counts = Counter(use for _, use in value.sightings)
+        rarest = sorted(value.sightings, key=lambda sighting: counts[sighting[1]])
+        for run, use in [] if sources else rarest[:2]:
             sources = sources or [s for s in self._sources(run) if self._matters(run, use, s)]
         sources = (
             sources

@@ -84,8 +84,9 @@ def file_time(c: Call, out: int) -> None:
 
 def _calendar(c: Call, seconds: int) -> list[int]:
     """The year down to the second, then the day of the week and year. A script can pin each."""
-    if "local" in c.name.lower():
-        seconds += 3600 * (c.world.number("the system's time zone", 0, 26) - 12)
+    if "local" in c.name.lower():  # the day is kept, so that the worlds still meet each weekday
+        zone = 3600 * c.world.number("the system's time zone", 0, 23)
+        seconds += (seconds + zone) % _DAY - seconds % _DAY
     parts = time.gmtime(seconds % (1 << 34))
     limits = ((1970, 2300), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 6), (0, 365))
     fields = zip((*parts[:6], (parts.tm_wday + 1) % 7, parts.tm_yday - 1), limits, strict=True)

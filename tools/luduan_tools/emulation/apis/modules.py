@@ -116,6 +116,8 @@ def load_library(c: Call, name: int) -> int:
 
 @MODELS.add("GetModuleHandle*")
 def module_handle(c: Call, name: int) -> int:
+    if not name and c.process.program.library:
+        return module(c.process, "the program that loaded it")
     if not name or _stem(c.text(name)) == _stem(own_path(c.process)):
         return c.memory.start
     stem = _stem(c.text(name))
@@ -125,7 +127,8 @@ def module_handle(c: Call, name: int) -> int:
 
 @MODELS.add("GetModuleHandleEx*")
 def module_handle_ex(c: Call, flags: U32, name: int, out: int) -> int:
-    c.memory.put(out, handle := module_handle(c, 0 if flags & 4 else name))  # 4: from an address
+    handle = c.memory.start if flags & 4 else module_handle(c, name)  # 4: from an address
+    c.memory.put(out, handle)
     return bool(handle)
 
 

@@ -119,6 +119,16 @@ def parse_native(c: Call, text: int, second: int, third: int, fourth: int) -> in
     return 0 if inet_pton(c, text, out) else 0xC000_000D  # STATUS_INVALID_PARAMETER
 
 
+@MODELS.add("RtlEthernetStringToAddress*")
+def parse_ethernet(c: Call, text: int, end: int, out: int) -> Result:
+    if not (found := re.match(r"(?:[0-9A-Fa-f]{2}[-:]){5}[0-9A-Fa-f]{2}", c.text(text))):
+        return unmodelled(c, 3)
+    c.write(out, address := bytes.fromhex(re.sub("[-:]", "", found[0])))
+    c.made("parsed", c.raw(text), address)
+    c.memory.put(end, text + found.end() * c.width)
+    return 0
+
+
 @MODELS.add("DnsQuery_* DnsQuery_UTF8", "name kind _ _ out")
 def dns_query(c: Call, name: int, kind: U32, out: int) -> int:
     host = c.use_text("host", name)

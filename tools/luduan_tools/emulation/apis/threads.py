@@ -9,7 +9,7 @@ MODELS = Models()
 MAX_TURNS = 100  # that other threads get while one waits for a signal
 _SUSPENDED = 4
 _FIRST_FIBER = 0x1E00
-_MAX_POOL = 4
+_MAX_POOL = 12
 
 
 class Pools(dict[int, list[Thread]]):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Leaf 1: everything up to SSE4.2 and AES, with no AVX and no hypervisor.
 _FEATURES = 0x0298_2203, 0x078B_FBFF
-_OPTIONAL = 0x0004_C1DC, 0xB860_0000  # features of the system's, which no program's code needs
+_OPTIONAL = 0x0004_C1DC, 0xB860_0000  # the system's features; a program that is moved has them
 _VENDORS = b"GenuineIntel", b"AuthenticAMD"
 
 
@@ -71,7 +71,7 @@ def _identity(process: "Process", leaf: int) -> tuple[int, ...]:
         return 1, ebx, ecx, edx
     noise = int.from_bytes(world.binary(HARDWARE, 16, f"cpuid {leaf:x}"), "little")
     if leaf == 1:
-        ecx, edx = (_FEATURES[n] | noise >> 64 + 32 * n & _OPTIONAL[n] for n in (0, 1))
+        ecx, edx = (_FEATURES[n] | _OPTIONAL[n] * process.program.moved for n in (0, 1))
         return 0x906E0 ^ noise & 0xF00FF, noise & 0xFF00_0000 | 0x800, ecx, edx
     if leaf == 0x8000_0000:
         return 0x8000_0004, 0, 0, 0

@@ -15,7 +15,7 @@ MAX_STRING = 1 << 20
 # The arena holds everything but the program's image. These are offsets into it, in order.
 MODULE_SIZE, MODULES = 0x20000, 48
 STUB_SIZE, STUBS = 8, 0x8000
-STACK_SIZE, THREADS = 2 << 20, 12
+STACK_SIZE, THREADS = 2 << 20, 24
 HEAP_SIZE = 160 << 20
 _AT_STUBS = MODULE_SIZE * MODULES
 _AT_FIXED = _AT_STUBS + STUB_SIZE * STUBS
