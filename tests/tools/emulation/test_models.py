@@ -232,3 +232,12 @@ def test_what_the_answer_to_a_prompt_is_compared_with_is_named_by_the_prompt(run
         char typed[64]; printf("Password: "); scanf("%63s", typed);
         puts(strcmp(typed, "tern_77") ? "Wrong password" : "Welcome"); }"""
     assert run_tool("emulate", build("elf", source)).values("password", "used") == ["tern_77"]
+
+
+def test_a_lone_host_and_port_are_the_server_even_if_nothing_connects(run_tool):
+    def used(body):
+        ran = run_tool("emulate", build("elf", f"int main() {{ return {body}; }}", "-O0"))
+        return ran.values("host", "used") + ran.values("port", "used")
+
+    assert used('inet_addr("203.0.113.9") + htons(4431)') == ["203.0.113.9", "4431"]
+    assert used('inet_addr("203.0.113.9") + inet_addr("203.0.113.8") + htons(4431)') == []

@@ -1,11 +1,12 @@
 """The values that are to be reported, and how they bear on one another."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from luduan_tools.contract.findings import Basis
 from luduan_tools.emulation.agreement import Value
-from luduan_tools.emulation.record import Run, Use
+from luduan_tools.emulation.record import CONVERTED, Run, Use
 
 # A program has many of these, and uses different ones on different paths.
 MANY = frozenset(
@@ -13,6 +14,7 @@ MANY = frozenset(
     | {"field", "http_header", "http_method", "algorithm", "window", "process", "registry_value"}
     | {"interval", "setting"}
 )
+_NOBODY = re.compile(r"0\.0\.0\.0|255\..*|::")  # any address, or a mask
 _NO_RIVALS = frozenset({"output", "function", "library"})
 
 
@@ -30,10 +32,23 @@ class Entry:
 
 def related(entries: list[Entry]) -> list[Entry]:
     """The entries, with their roles and slots."""
+    _promote_endpoint(entries)
     _demote_checks(entries)
     _mark_parents(entries)
     _assign_slots(entries)
     return entries
+
+
+def _promote_endpoint(entries: list[Entry]) -> None:
+    """A program's only host and only port are its server's, though no path gets to connect."""
+    named = [e for e in entries if e.use.kind in ("host", "port", "url")]
+    named = [e for e in named if not _NOBODY.fullmatch(e.use.value)]
+    if sorted(e.use.kind for e in named) != ["host", "port"]:
+        return
+    reached = all(e.value.known and not e.value.trial.script.start.midway for e in named)
+    if reached and all(dict(e.use.about).get("role") in (None, CONVERTED) for e in named):
+        for entry in (e for e in named if ("role", CONVERTED) in e.use.about):
+            entry.use, entry.basis = entry.use._replace(about=()), Basis.USED
 
 
 def _demote_checks(entries: list[Entry]) -> None:
