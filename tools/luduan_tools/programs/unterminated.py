@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from luduan_tools.contract.sharing import per_sample
@@ -19,11 +20,10 @@ from luduan_tools.programs.operands import Numbers
 
 _RUST_MARKS = (b"/rustc/", b"called `Option::unwrap()`")
 _MAX_LENGTH = 1 << 20
-_NEAR_BYTES = np.arange(-24, 40)
+_BEFORE, _NEAR_BYTES = 24, 64
 _NEAR_WORDS = np.arange(-5, 8)
 _BATCH = 1 << 14
-_CONTROL = np.ones(256, bool)
-_CONTROL[[*b"\t\n\r\x1b", *range(0x20, 0x7F), *range(0x80, 0xF5)]] = False
+_CONTROL = bytes(not (b in b"\t\n\r\x1b" or (0x20 <= b < 0xF5 and b != 0x7F)) for b in range(256))
 # The x86-64 register that carries the length, by the one that carries the address.
 _GO_PAIRS = {0: 3, 3: 1, 1: 7, 7: 6, 6: 8, 8: 9, 9: 10, 10: 11}
 _SYSTEM_V_PAIRS = {0: 2, 7: 6, 6: 2, 2: 1, 1: 8, 8: 9}
@@ -75,7 +75,7 @@ def _language(data: bytes) -> str | None:
 class _Text:
     def __init__(self, content: bytes, address: int) -> None:
         self.address = address
-        self._control = _CONTROL[np.frombuffer(content + b"\0", np.uint8)]
+        self._control = np.frombuffer((content + b"\0").translate(_CONTROL), bool)
         self._ends = np.flatnonzero(self._control[1:] > self._control[:-1]) + 1 + self.address
 
     def holds(self, addresses: Numbers) -> NDArray[np.bool_]:
@@ -123,7 +123,7 @@ def _in_code(image: Image, text: _Text, pairs: dict[int, int]) -> Iterator[_Load
         code = image.content(piece)
         if image.architecture == "arm64":
             yield from _arm64(operands.words(code), piece.address, text)
-        elif image.architecture in ("x86", "x86-64") and len(code) >= 16:
+        elif image.architecture in ("x86", "x86-64") and len(code) >= 2 * _NEAR_BYTES:
             yield from _x86(code, piece.address, image.bits == 64, text, pairs)
 
 
@@ -173,13 +173,12 @@ def _x86(
         paired = octets.take(move, mode="clip") == 0xB8 + partner - 8 * prefixed
         paired &= (partner >= 0) & (prefixed == (partner >= 8))
         lengths = np.where(paired, numbers[np.minimum(move + 1, len(numbers) - 1)], lengths)
+    octet_rows, number_rows = (sliding_window_view(a, _NEAR_BYTES) for a in (octets, numbers))
     for first in range(0, len(after), _BATCH):
         batch = slice(first, first + _BATCH)
-        around = np.clip(after[batch, None] + _NEAR_BYTES, 1, len(numbers) - 1)
-        pushed = octets[around - 1] == 0x6A
-        yield _Loads(
-            starts[batch], lengths[batch], np.where(pushed, octets[around], numbers[around])
-        )
+        rows = np.clip(after[batch] - _BEFORE, 1, len(number_rows) - 1)
+        near = np.where(octet_rows[rows - 1] == 0x6A, octet_rows[rows], number_rows[rows])  # push
+        yield _Loads(starts[batch], lengths[batch], near)
 
 
 def _stored_length(
