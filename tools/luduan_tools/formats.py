@@ -19,6 +19,10 @@ class Format:
         return not (self.opener or self.opaque or self.structured)
 
 
+# How linkers begin a program. A planner may go by this, and spare itself a round.
+USUAL_STARTS = dict.fromkeys((b"MZ\x90\0", b"MZP\0", b"MZx\0", b"MZ\0\0", b"MZ\x80\0"), "pe")
+USUAL_STARTS[b"\x7fELF"] = "elf"
+
 _PE = "exe dll sys scr ocx cpl drv efi pyd com mui ax acm tlb node winmd xll"
 _OLE = "doc dot xls xlt ppt pps msg pub vsd wps et dps hwp"
 _OOXML = "docx docm dotx dotm xlsx xlsm xlsb xlam pptx pptm ppsx ppam vsdx xps"

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 CHUNK = 1 << 18
+HEAD = 4
 
 
 class UnavailableError(OSError):
@@ -82,6 +83,7 @@ class Blob:
     size: int
     source: Spool | InputFile
     offset: int = 0
+    head: bytes = b""  # the first few bytes, of a file
 
     @classmethod
     def of_file(cls, path: str) -> "Blob":
@@ -90,14 +92,15 @@ class Blob:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 raise UnavailableError("not a regular file")
-            digest = hashlib.sha256()
+            digest, head = hashlib.sha256(), b""
             for chunk in _read(descriptor, 0, status.st_size):
                 digest.update(chunk)
+                head = head or chunk[:HEAD]
             if os.pread(descriptor, 1, status.st_size):
                 raise UnavailableError("the file is longer than its stated size, or still growing")
         finally:
             os.close(descriptor)
-        return cls(digest.hexdigest(), status.st_size, InputFile(path, _signature(status)))
+        return cls(digest.hexdigest(), status.st_size, InputFile(path, _signature(status)), 0, head)
 
     def chunks(self) -> Iterator[bytes]:
         with self.source.open() as descriptor:

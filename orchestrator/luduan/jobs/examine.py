@@ -92,9 +92,8 @@ class Examiner:
         self._done.close()
 
     async def _drive(self, name: str, sample: Sample, brief: Brief) -> Examined:
-        case = await self._run.drive(
-            name, brief, {sample.sha256: sample}, ExaminePlanner(sample.parts)
-        )
+        planner = ExaminePlanner(sample.parts, sample.blob.head if sample.blob else b"")
+        case = await self._run.drive(name, brief, {sample.sha256: sample}, planner)
         for step in case.steps:
             if step.action.asset and step.result.execution is Execution.REFUSED:
                 raise UsageError("; ".join(step.result.causes))  # no sample would fare better

@@ -7,7 +7,7 @@ from luduan_tools.archives.inside import places
 from luduan_tools.archives.streams import Fault, inflate
 from luduan_tools.archives.zip_layout import LOCAL_HEADER, content_start, read_layout
 from luduan_tools.contract.limits import MAX_MEMBERS
-from luduan_tools.formats import FORMATS
+from luduan_tools.formats import FORMATS, USUAL_STARTS
 
 _HEAD = 4096
 _MAIL_HEAD = 1 << 16
@@ -53,8 +53,7 @@ def _windows(data: bytes) -> str | None:
     header = _number(data, 0x3C)
     if not data.startswith(b"PE\0\0", header):  # cut short, wiped, or older than PE
         stub = b"DOS mode" in data[:0x100] or b"under Win" in data[:0x100]
-        usual = data.startswith((b"MZ\x90\0", b"MZP\0", b"MZx\0", b"MZ\0\0", b"MZ\x80\0"))
-        return "pe" if usual or (stub and b"\0" in data[:0x40]) else None
+        return "pe" if data[:4] in USUAL_STARTS or (stub and b"\0" in data[:0x40]) else None
     directories = header + 24 + (112 if _number(data, header + 24, 2) == 0x20B else 96)
     managed = _number(data, directories - 4) > 14 and _number(data, directories + 14 * 8)
     return "dotnet" if managed else "pe"
