@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from functools import partial
 from itertools import count
 from queue import PriorityQueue
 
@@ -21,7 +20,7 @@ from luduan_workers.sandbox.supervisor import Leash, Sandbox
 
 
 class _Rank(IntEnum):
-    HOUSEKEEPING = 0
+    CLOSING = 0
     FOLLOW_UP = 1  # its sample's child is still there, which spares a fork
     NEW_SAMPLE = 2
 
@@ -98,11 +97,11 @@ class EmbeddedExecutor:
     def release(self, sample: str) -> None:
         if sample in self._begun:
             self._begun.remove(sample)
-            self._put(_Rank.HOUSEKEEPING, partial(self._sandbox.release, sample))
+            self._sandbox.release(sample)
 
     async def close(self) -> None:
         for _ in self._threads:
-            self._put(_Rank.HOUSEKEEPING, None)
+            self._put(_Rank.CLOSING, None)
         self._sandbox.close()
         for thread in self._threads:
             thread.join()

@@ -119,7 +119,7 @@ class Slot:
         self.holds = holds
         self.cold_forks = cold_forks  # left before a warm slot should take its place
         self._wire = Wire(connection)
-        self._lock = threading.Lock()
+        self._lock, self._asking = threading.Lock(), threading.Lock()  # telling never waits long
         self._numbers = count()
         weakref.finalize(self, connection.close)
 
@@ -149,8 +149,8 @@ class Slot:
         return child
 
     def ask(self, tag: Tag, payload: bytes) -> int:
-        with self._lock:
-            self._wire.send(tag, payload)
+        with self._asking:
+            self.tell(tag, payload)
             return int(self._wire.receive()[1])
 
     def tell(self, tag: Tag, payload: bytes, descriptors: Sequence[int] = ()) -> None:
