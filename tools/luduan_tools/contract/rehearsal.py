@@ -7,7 +7,6 @@ use. Unrehearsed, every child would do both again, and copy each page that it wr
 import base64
 import sys
 import zlib
-from collections.abc import Mapping
 
 from luduan_tools.catalogue import CATALOGUE, module_of
 from luduan_tools.contract.actions import Action, Request
@@ -29,20 +28,25 @@ _SCRAP = (
     "wzx4Wsj1p9wmo9KtIYut2rPauC8YmtNspNZ4S36X/4fAGSc3/+/6/xtN3fd2"
 )
 
+# Never the user's rules or patterns: nothing would stop one that does not end.
+_ASSETS = {
+    "yara": b'{"files": [{"name": "a", "text": "rule a {strings: $a = /absent/ condition: $a}"}]}',
+    "locate": b'{"terms": ["absent.example.com"]}',
+}
 
-def rehearse(assets: Mapping[str, object]) -> None:
-    """`assets` holds a prepared asset for each tool's module that takes one."""
+
+def rehearse() -> None:
     scrap = zlib.decompress(base64.b64decode(_SCRAP))
     everyday = {
         tool.name: module
         for tool in CATALOGUE.values()
         if (tool.mandatory or tool.search) and tool.can_read("pe")
         if (module := module_of(tool)) in sys.modules
-        if module in assets or not hasattr(sys.modules[module], "prepare")
     }
+    assets = {n: sys.modules[m].prepare(_ASSETS[n]) for n, m in everyday.items() if n in _ASSETS}
     for number in range(ROUNDS):
         data = scrap + bytes(number)  # other bytes, so that no parse is shared
         for name, module in everyday.items():
             request = Request(action=Action(tool=name, sample="0" * 64), timeout=1.0)
             request = Request.model_validate_json(request.model_dump_json())
-            invoke(module, request, data, assets.get(module), lambda _: None).model_dump_json()
+            invoke(module, request, data, assets.get(name), lambda _: None).model_dump_json()

@@ -20,7 +20,7 @@ START_WITHIN = 300  # seconds for a child to load its sample, perhaps from a slo
 BASE_MEMORY = 3 << 30  # address space of a child, plus a multiple of its sample
 MEMORY_PER_BYTE = 5
 WARM_AFTER = 4  # children of one slot: a run of a few files would not repay it
-WARM_AGAIN_AFTER = 100  # the same, once the zygote has loaded more
+WARM_AGAIN_AFTER = 100  # the same, once the zygote has imported more
 
 
 class SandboxError(Exception):
@@ -52,7 +52,7 @@ class Progenitor:
         self._modules: set[str] = set()
         self._assets: dict[str, str] = {}
         self._layers: list[str] | None = None
-        self._warm = False  # for all that it holds
+        self._warm = False  # for all of its modules
         self._patience = WARM_AFTER
 
     @property
@@ -79,7 +79,6 @@ class Progenitor:
             for digest, module in needs.assets.items():
                 if not self._assets.pop(digest, None):
                     self._prepare(module, blobs[digest])
-                    self._warm = False
                 self._assets[digest] = module
             self._forget(list(self._assets)[: -max(KEPT_ASSETS, len(needs.assets))])
             if warm and not self._warm:

@@ -22,7 +22,6 @@ class Zygote:
         self.wire = wire
         self.confinement = confinement
         self.assets: dict[str, object] = {}
-        self.latest: dict[str, str] = {}  # by a tool's module, the digest of its newest asset
         self.warm = False
 
     def serve(self) -> None:
@@ -40,22 +39,18 @@ class Zygote:
             case Tag.FORGET:
                 del self.assets[payload.decode()]
             case Tag.WARM:
-                self.warm_up()
+                rehearse()
+                self.warm = True
             case Tag.SPLIT:
                 self.split(*descriptors)
 
     def prepare(self, module: str, digest: str, content: bytes) -> None:
         try:
             self.assets[digest] = import_module(module).prepare(content)
-            self.latest[module] = digest
         except Exception as error:
             self.wire.send(Tag.ERROR, str(error).encode(errors="replace"))
         else:
             self.wire.send(Tag.OK)
-
-    def warm_up(self) -> None:
-        rehearse({module: self.assets[d] for module, d in self.latest.items() if d in self.assets})
-        self.warm = True
 
     def split(self, connection: int) -> None:
         heap.settle()
