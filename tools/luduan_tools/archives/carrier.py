@@ -27,8 +27,10 @@ def members(data: bytes, params: Params) -> Iterator[Item]:
         if kind in CODECS:
             read = expand_all(CODECS[kind], memoryview(data)[at:], allowance.room)
         elif kind.endswith("base64"):
-            kind, at = "base64", at if kind == "base64" else mark_end
-            read = _base64(data, at)
+            at = at if kind == "base64" else mark_end
+            kind, read = "base64", _base64(data, at, wraps=kind != "argument base64")
+        elif kind == "utf-32":
+            read = Expanded(data.decode("utf-32", "replace").encode(), 0)
         elif kind == "quoted-printable":
             read = _quoted(data, at := mark_end)
         else:  # its own opener finds where it ends, and passes on the rest
@@ -51,12 +53,12 @@ def _next_program(data: bytes, at: int, found: list[Place]) -> int:
     return found[after].at if after < len(found) and found[after].kind == "pe" else len(data)
 
 
-def _base64(data: bytes, at: int) -> Expanded:
+def _base64(data: bytes, at: int, wraps: bool) -> Expanded:
     digits, end, width = bytearray(), at, 0
     while line := _BASE64_LINE.match(data, end):
         digits += line[1]
         end = line.end()
-        if not line[2] or len(line[1]) < width:  # the last line is the short one
+        if not (wraps and line[2]) or len(line[1]) < width:  # the last line is the short one
             break
         width = len(line[1])
     whole = digits[:-1] if len(digits) % 4 == 1 else digits

@@ -131,17 +131,26 @@ INSIDE = (
 )
 
 # The same for what text holds in encoded form: a file that needs a reader, by the first digits
-# of its base64; and the body of a MIME part, as in a bounce or a saved SMTP session.
+# of its base64; what a script decodes; and the body of a MIME part, as in a bounce.
 _FILES_IN_BASE64 = (
     *(b"UEsDB", b"N3q8ryc", b"UmFyIRoH", b"TVNDRgAAAA"),  # zip, 7z, RAR, CAB
     *(b"H4sIA", b"H4sIC", b"/Td6WFo"),  # gzip, xz
     *(b"TVqQAAMA", b"TVpQAAIA", b"TVp4AAEA", b"f0VMRg"),  # PE, ELF
     *(b"0M8R4KGx", b"QWN0aXZlTWltZQ", b"JVBERi0", b"TAAAAAEUAg"),  # OLE, macros, PDF, LNK
 )
+_DECODERS = (b"ase64String(", b"ase64string(", b"base64_decode(", b"b64decode(", b"atob(")
+_UTF16_IN_BASE64 = rb"(?:[\w+/][AQgw][AB][\w+/]A[A-H][048AEIMQUYcgkosw]A){3}"
 _TO_THE_BODY = rb"[ \t]*\r?\n(?:[^\r\n]{1,998}\r?\n){0,20}\r?\n"
 ENCODED = (
     *(("base64", head, rb"(?<![A-Za-z0-9+/].{%d})[\w+/-]{48}" % len(head))
       for head in _FILES_IN_BASE64),
+    *(("script base64", call, rb"""\s*b?["']{1,2}(?=[\w+/]{16})""") for call in _DECODERS),
+    ("script base64", b"echo ", rb"""(?:-n )?["']?(?=[\w+/]{16,}+=*["']?\s*\|\s*base64 -+[dD])"""),
+    ("utf-32", b"\xff\xfe\0\0", rb"(?<!.....)(?:..[\0-\2]\0){2}"),  # only at the file's start
+    ("utf-32", b"\0\0\xfe\xff", rb"(?<!.....)(?:\0[\0-\2]..){2}"),
+    # PowerShell takes any start of `-EncodedCommand`, and `-ec`.
+    *(("argument base64", flag, rb"""[A-Za-z]{0,13} +["']?(?=%b)""" % _UTF16_IN_BASE64)
+      for flag in (b" -e", b" -E", b" /e", b" /E")),
     *(("mime base64", b"ncoding: " + name, _TO_THE_BODY + rb"(?=[A-Za-z0-9+/]{16})")
       for name in (b"base64", b"Base64", b"BASE64")),
     *(("quoted-printable", b"ncoding: " + name, _TO_THE_BODY)
