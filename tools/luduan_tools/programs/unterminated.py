@@ -75,7 +75,7 @@ def _language(data: bytes) -> str | None:
 class _Text:
     def __init__(self, content: bytes, address: int) -> None:
         self.address = address
-        self._control = np.frombuffer((content + b"\0").translate(_CONTROL), bool)
+        self._control = np.frombuffer((content + b"\0").translate(_CONTROL), np.bool_)
         self._ends = np.flatnonzero(self._control[1:] > self._control[:-1]) + 1 + self.address
 
     def holds(self, addresses: Numbers) -> NDArray[np.bool_]:
