@@ -1,17 +1,18 @@
 """The Python API. Further keywords are settings, such as `jobs` or `redis`."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from os import PathLike, fspath
+from collections.abc import Coroutine, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from os import PathLike
 from typing import Any, Generic, TypeVar
 
 from luduan.inputs.files import AnyPath
-from luduan.inputs.terms import read_lines
+from luduan.inputs.terms import gather
 from luduan.jobs import Job
 from luduan.jobs.hunt import Hunt
 from luduan.jobs.perform import perform
 from luduan.jobs.triage import Triage
+from luduan.metrics.monitoring import monitoring
 from luduan.runs.results import AskResult, HuntResult, ResultLine, TriageResult
 from luduan.runs.watch import Watcher
 from luduan.settings import Settings
@@ -19,7 +20,7 @@ from luduan.settings import Settings
 R = TypeVar("R", bound=ResultLine)
 
 Paths = AnyPath | Iterable[AnyPath]
-Texts = str | Sequence[str] | PathLike[str]  # a path object names a saved list
+Texts = AnyPath | Iterable[AnyPath]  # a path object names a saved list
 
 
 def triage(paths: Paths, *, deep: bool = False, **settings: Any) -> list[TriageResult]:
@@ -33,7 +34,7 @@ def hunt(
     terms: Texts = (),
     *,
     hex: Texts = (),
-    regex: Texts = (),
+    regex: str | Iterable[str] = (),
     scope: str = "file",
     ignore_case: bool = False,
     **settings: Any,
@@ -45,7 +46,7 @@ def hunt(
         chosen,
         terms=_listed(terms),
         hex=_listed(hex),
-        regex=_listed(regex),
+        regex=[regex] if isinstance(regex, str) else regex,
         scope=scope,
         ignore_case=ignore_case,
     )
@@ -74,20 +75,28 @@ class _Collector(Watcher, Generic[R]):
 
 def _collect(job: Job, settings: Settings, model: type[R]) -> list[R]:
     collector = _Collector(model)
-    work = perform(job, settings, [collector])
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # a notebook's own loop is running in this thread
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, work).result()
-        return collector.lines
-    asyncio.run(work)
+    with monitoring(settings) as monitors:
+        _run(perform(job, settings, [collector, *monitors]))
     return collector.lines
 
 
-def _listed(texts: Texts) -> Sequence[str]:
-    if isinstance(texts, PathLike):
-        return read_lines(fspath(texts))
-    return [texts] if isinstance(texts, str) else texts
+def _run(work: Coroutine[Any, Any, object]) -> None:
+    """In a thread of its own, since a notebook's loop may be running in this one."""
+    interrupted: Future[None] = Future()
+
+    async def interruptible() -> None:
+        task = asyncio.create_task(work)
+        asyncio.wrap_future(interrupted).add_done_callback(lambda _: task.cancel())
+        await task
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(asyncio.run, interruptible())
+        try:
+            running.result()
+        finally:
+            if not running.done():  # Ctrl-C, as a rule
+                interrupted.set_result(None)
+
+
+def _listed(texts: Texts) -> list[str]:
+    return list(gather([texts] if isinstance(texts, str | PathLike) else texts))

@@ -98,6 +98,13 @@ class Settings(BaseSettings):
                 return value.lower()
         return value
 
+    @field_validator("password")
+    @classmethod
+    def _encodable(cls, passwords: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+        if any(re.search("[\ud800-\udfff]", each.get_secret_value()) for each in passwords):
+            raise ValueError("it is not UTF-8 text")
+        return passwords
+
     @field_validator("rules")
     @classmethod
     def _expanded(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -106,7 +113,7 @@ class Settings(BaseSettings):
     @field_validator("home", "output")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
+        return path and Path(os.path.expanduser(path)).absolute()
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":

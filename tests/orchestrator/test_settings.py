@@ -2,9 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from luduan import UsageError, hunt
+from luduan import UsageError
 from luduan.settings import Settings
-from tests.support.files import write
 
 
 def test_variables_saved_on_windows_mean_the_same(monkeypatch):
@@ -21,6 +20,7 @@ def test_variables_saved_on_windows_mean_the_same(monkeypatch):
     [
         ({"max_size": "1,5GB"}, "^--max-size .*no comma"),
         ({"token": "short"}, "^LUDUAN_TOKEN: .*16 characters"),
+        ({"password": "\udcff"}, "^--password .*not UTF-8"),
         ({"job": 2}, "no setting named `job`"),
     ],
 )
@@ -29,7 +29,5 @@ def test_a_setting_that_could_be_misread_is_refused_by_name(given, message):
         Settings.of(**given)
 
 
-def test_the_api_reads_a_saved_list_from_a_path(tmp_path):
-    write(tmp_path, {"sample": "a.example", "list": "C2: a[.]example\r\n".encode("utf-16")})
-    (result,) = hunt(tmp_path / "sample", tmp_path / "list", home=tmp_path)
-    assert [hit.term for hit in result.hits] == ["a.example"]
+def test_a_tilde_that_names_no_user_is_a_folders_name():
+    assert Settings.of(output="~no such user").output == Path.cwd() / "~no such user"

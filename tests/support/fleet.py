@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -71,7 +72,7 @@ class Worker:
 
         def caught():
             self.freeze()
-            running = [pid for pid in self.descendants(3) if _state(pid) == "R"]
+            running = [pid for pid in self.descendants(3) if _at_work(pid, self.process.pid)]
             if not running:
                 self.thaw()
             return running
@@ -168,11 +169,18 @@ def findings(folder):
     return folder.results, evidence, seen
 
 
-def _state(pid):
+def _at_work(child, worker):
+    """A child gets its limits last. Before that it may not yet be bound to die with its zygote."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+        own, inherited = (_address_space(pid) for pid in (child, worker))
+        state = Path(f"/proc/{child}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
-        return None
+        return False
+    return state == "R" and own != inherited
+
+
+def _address_space(pid):
+    return re.findall("Max address space.*", Path(f"/proc/{pid}/limits").read_text())
 
 
 def _children(pid):

@@ -47,13 +47,13 @@ def ask(
 
     with head_start(given, *_INVENTORY, *_likely_tools(paths)) as launched:
         from luduan.cli.perform import carry_out
-        from luduan.inputs.terms import read_lines
+        from luduan.inputs.terms import gather
         from luduan.jobs.ask import Ask
         from luduan.settings import Settings
 
-        listed = [line for file in questions or () for line in read_lines(file)]
+        typed, listed = list(gather(question or ())), list(gather(questions or ()))
         chosen = Settings.of(**given)
-        job = Ask(paths, chosen, question or (), find or (), listed=listed)
+        job = Ask(paths, chosen, typed, find or (), listed=listed)
         carry_out(job, chosen, launched, json)
 
 

@@ -72,23 +72,19 @@ def hunt(
     """For each file, members included: found, no match, or could not look everywhere."""
     from luduan.cli.early import head_start
 
-    tools = ["scan.locate"] * bool(term or terms or hex or regex) + ["scan.rules"] * (
-        "rules" in given
-    )
+    tools = ["scan.locate"] * bool(term or terms or hex or regex)
+    tools += ["scan.rules"] * ("rules" in given)
     with head_start(given, *tools, *_READING) as launched:
         from luduan.cli.perform import carry_out
-        from luduan.inputs.terms import read_lines, refuse_a_lists_name
+        from luduan.inputs.terms import gather
         from luduan.jobs.hunt import Hunt
         from luduan.settings import Settings
 
-        for each in term or ():
-            refuse_a_lists_name(each)
-        listed = [line for file in terms or () for line in read_lines(file)]
         chosen = Settings.of(**given)
         job = Hunt(
             paths,
             chosen,
-            terms=[*(term or ()), *listed],
+            terms=gather([*(term or ()), *(terms or ())]),
             hex=hex or (),
             regex=regex or (),
             scope=scope,

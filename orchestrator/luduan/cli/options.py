@@ -1,6 +1,7 @@
 """The options that are settings, each declared once, and the wrapper that every command runs in."""
 
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -9,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from luduan.errors import LuduanError
+from luduan.errors import LuduanError, UsageError
 from luduan.report.escape import visible
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -50,6 +51,7 @@ _SETTINGS: dict[str, tuple[Any, str | None, str]] = {
     "context_tokens": (int, "N", "The model's context, which bounds prompts. [default: 8192]"),
     "no_sandbox": (bool, None, "Run tools unconfined. The run folder records it."),
 }
+_FILE_OPTIONS = ("--rules", "--terms", "--questions")
 _SHORT = {"output": ["-o"], "jobs": ["-j"]}
 
 LIMITS = ("max_size", "max_depth", "max_members", "max_member_size", "max_expanded")
@@ -91,6 +93,9 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
         try:
             if sys.platform != "linux":
                 raise LuduanError("Luduan runs on Linux. Here, use WSL or the container.")
+            if isinstance(sys.stdout, io.TextIOWrapper):  # its locale may lack a sample's letters
+                sys.stdout.reconfigure(errors="backslashreplace")
+            _refuse_a_stray_file(sys.argv, arguments.get("paths") or [])
             function(**arguments)
         except KeyboardInterrupt:
             raise typer.Exit(1) from None
@@ -106,6 +111,21 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     first_sentence = (function.__doc__ or "").partition(".")[0]
     app.command(short_help=f"{first_sentence}.")(run)  # the default is cut to fit one line
+
+
+def _refuse_a_stray_file(words: list[str], paths: list[str]) -> None:
+    """`--rules *.yar` would load one file, examine the rest as samples, and report their misses."""
+
+    def alike(*names: str) -> bool:
+        return len({(Path(name).parent, Path(name).suffix) for name in names}) == 1
+
+    for option, value, after in zip(words, words[1:], words[2:], strict=False):
+        follows = option in _FILE_OPTIONS and after in paths and alike(value, after)
+        if follows and (after != paths[0] or not alike(value, paths[-1])):
+            raise UsageError(
+                f"{option} takes one path, so {after} would be examined as a sample. Repeat "
+                f"{option} before each file or, if that is a sample, put it before the options."
+            )
 
 
 def _option(name: str) -> inspect.Parameter:

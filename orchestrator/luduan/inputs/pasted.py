@@ -43,6 +43,8 @@ _WORD_GAP = re.compile(r"""(?:[\s|<>*`"'^,;、()\[\]{}]|(?<!\S)\w+[:=](?!//))+""
 _WORD_EDGE = ".:!?-\\•·"
 _ONE_URL = re.compile(r"\w+://[^\s|<>]+")
 _DIGEST = re.compile(r"(?:0x)?([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|(?:[0-9a-fA-F]{64}){1,2})")
+_RANGE = re.compile(r"(\d+(?:\.\d+){3}) ?- ?(\d+(?:\.\d+){3}|\d{1,3})")
+_IPV6 = re.compile(r"\[([0-9a-fA-F:]{7,39})\](?::\d+)?|([0-9a-fA-F:]{7,39})")
 _THIS_MACHINE = ("127.", "0.0.0.0")  # as a hosts file has before each name
 
 
@@ -98,11 +100,17 @@ def _is_elsewhere(host: str) -> bool:
 
 def _other_spellings(value: str) -> Iterator[str]:
     """A host has no case, travels as Punycode, and is mostly stored apart from its port."""
+    if ends := _RANGE.fullmatch(value):
+        last = ends[2] if "." in ends[2] else f"{ends[1].rpartition('.')[0]}.{ends[2]}"
+        yield from _addresses_in(value, ends[1], last)
+    if six := _IPV6.fullmatch(value):
+        with suppress(ValueError):
+            yield str(ipaddress.IPv6Address(six[1] or six[2]))
     if not (address := ADDRESS.fullmatch(value)):
         return
     before, host, port, path = (part or "" for part in address.groups())
     if not before and not port and path[1:].isdecimal() and host[-1].isdecimal():
-        yield from _addresses_in(value)
+        yield from _addresses_in(value, value, value)
     elif _is_elsewhere(host):
         hosts = [host.lower()]
         with suppress(UnicodeError):
@@ -113,14 +121,16 @@ def _other_spellings(value: str) -> Iterator[str]:
                 yield each
 
 
-def _addresses_in(text: str) -> Iterator[str]:
+def _addresses_in(text: str, first: str, last: str) -> Iterator[str]:
+    """From the start of one address or network to the end of another."""
     try:
-        network = ipaddress.IPv4Network(text, strict=False)
+        start, end = (ipaddress.IPv4Network(each, strict=False) for each in (first, last))
     except ValueError:
         return
-    if network.prefixlen < WIDEST_NETWORK:
+    numbers = range(int(start[0]), int(end[-1]) + 1)
+    if len(numbers) > 1 << 32 - WIDEST_NETWORK:
         raise ValueError(
             f"{text} is a network wider than /{WIDEST_NETWORK}, and has too many addresses to "
             r"search for. Give a pattern instead, such as --regex '\b10\.1\.\d+\.\d+'"
         )
-    yield from map(str, network)
+    yield from (str(ipaddress.IPv4Address(number)) for number in numbers)

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from luduan.errors import UsageError
+from luduan.inputs.files import AnyPath
 from luduan.inputs.pasted import INVISIBLE, ODD_SPACES, plain_forms
 
 MAX_LIST = 256 << 20
@@ -23,8 +24,11 @@ _NEWLINE = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x19\ufffd]")
 _DOCUMENTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF")
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst", ".ioc", ".iocs")
-_NOT_AN_ENTRY = re.compile(r"#+(?:\s.*)?|sep=.|[,;\s]*")
+_MARKUP = re.compile(r"\s*<(?:\?xml\s.*\s*<|!doctype html|html\b)", re.IGNORECASE)
+# A comment, Excel's hint, an empty row, and Markdown's fences and rules.
+_NOT_AN_ENTRY = re.compile(r"#+(?:\s.*)?|sep=.|[,;\s]*|```\w*|[|: ]*---[-|: ]*")
 _QUOTED = re.compile(r'=?"((?>[^"]|"")*+)"')
+_QUOTED_WORD = re.compile(r'"[^"]*"[^",;\t]')  # no spreadsheet ends a cell's quotes early
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 
@@ -32,7 +36,7 @@ _BULLET = re.compile(r"^(?:[-*•·o§\uf0a7\uf0b7]|\d{1,6}[.)])\t", re.MULTILIN
 # Most of a long list has no other reading, and is spared the search for one.
 _ORDINARY = re.compile(
     r"""(?!0x)\w[\w/@-]*+(?>\\[\w/@-]++)*+                             # no dot
-    | [a-z0-9]++(?>[._@-][a-z0-9]++)++                                # a host in lower case
+    | (?![\d.]++-\d)[a-z0-9]++(?>[._@-][a-z0-9]++)++                  # a host in lower case
     | https?://[a-z0-9.-]++(?:/[\w./?=&%-]*+)?                        # a URL on one
     | (?:[A-Z]:|%\w+%|\w+)(?>\\\w[\w.-]*+){2,}+ | (?>/[\w.-]++){2,}+  # a path""",
     re.ASCII | re.VERBOSE,
@@ -57,19 +61,26 @@ def read_lines(path: Path | str, name: str | None = None) -> list[str]:
                 "Format the column as text, enter the values again and save it"
             )
         if entry := cell.strip(_PADDING):
-            entries.append(entry if lines[number].startswith('"') else Line(entry))
+            quoted = _QUOTED.fullmatch(lines[number].strip(",;"))
+            entries.append(entry if quoted else Line(entry))
     if not entries:
         raise UsageError(f"{name} has no entries")
     return entries
 
 
-def refuse_a_lists_name(term: str) -> None:
-    """`--term` for `--terms` would search for the list's name, and miss in every file."""
-    if term.lower().endswith(_LIST_SUFFIXES) and os.path.isfile(term):
-        raise UsageError(
-            f"--term {term} names a file here. Give --terms to search for its entries, "
-            "or --regex to search for the name itself."
-        )
+def gather(given: Iterable[AnyPath]) -> Iterator[str]:
+    """Texts as they are and, for each path object, the entries of that list."""
+    for each in given:
+        if isinstance(each, os.PathLike):
+            yield from read_lines(os.fspath(each))
+        elif each.lower().endswith(_LIST_SUFFIXES) and os.path.isfile(each):
+            # A search for the list's name would miss in every file.
+            raise UsageError(
+                f"{each} names a file here. To use its entries, give it with --terms or "
+                "--questions, or in Python as a Path. To search for the name, use --regex."
+            )
+        else:
+            yield each
 
 
 def _read_text(path: Path | str, name: str) -> str:
@@ -85,14 +96,25 @@ def _read_text(path: Path | str, name: str) -> str:
         raise UsageError(f"{name} is over the limit of {MAX_LIST >> 20} MB for a list")
     if raw.startswith(_DOCUMENTS):
         raise UsageError(f"{name} is a workbook or document. Save the list as UTF-8 text")
-    text = raw.decode(json.detect_encoding(raw), "replace")
+    text = raw.decode(encoding := json.detect_encoding(raw), "replace")
+    if encoding.startswith("utf-16") and raw.endswith(b"\n") and not text.endswith("\n"):
+        text += "\ufffd"  # a shell has appended 8-bit lines, which would be read as Chinese
     if bad := _NOT_TEXT.search(text):
         line = len(_NEWLINE.findall(text, 0, bad.start())) + 1
         raise UsageError(
             f"{name}, line {line}: this is not UTF-8 or UTF-16 text, and its code page cannot be "
             'told. Save it as UTF-8 (in Excel, "CSV UTF-8")'
         )
+    if _MARKUP.match(text) or _is_json(text):
+        raise UsageError(f"{name} is a JSON, XML or HTML document. Give its values, one a line")
     return text
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _cells(lines: dict[int, str], name: str) -> Iterator[tuple[int, str]]:
@@ -116,7 +138,7 @@ def _cells(lines: dict[int, str], name: str) -> Iterator[tuple[int, str]]:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    if '"' not in line or len(line) > csv.field_size_limit():
+    if '"' not in line or len(line) > csv.field_size_limit() or _QUOTED_WORD.match(line):
         return line.split(delimiter)
     return next(csv.reader([line], delimiter=delimiter))
 

@@ -1,6 +1,7 @@
 """Writes a run folder as the run goes, and takes over one that the same command left."""
 
 import fcntl
+import filecmp
 import os
 import shutil
 from contextlib import ExitStack, suppress
@@ -23,7 +24,7 @@ from luduan.runs.watch import Watcher
 if TYPE_CHECKING:
     from luduan.runs.run import Run
 
-EARLIER = "earlier"  # what the folder held before its terms, rules or questions changed
+EARLIER = "earlier"  # what the folder held before its files, terms, rules or questions changed
 _ATTEMPTS = "journal-*.jsonl"
 _DRAFT = f"{SUMMARY}.part"
 
@@ -31,7 +32,10 @@ _DRAFT = f"{SUMMARY}.part"
 class Recorder(Watcher):
     def __init__(self, path: Path, summary: Summary) -> None:
         self.path, self._summary = path, summary
+        self._repeated: Path | None = None  # a finished run of the same order, which is set aside
         with ExitStack() as stack:
+            if path.is_file():
+                raise UsageError(f"{as_text(path)} is a file. Give -o a new folder.")
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock(stack)
             self._take_over()
@@ -86,6 +90,10 @@ class Recorder(Watcher):
             if self._summary.state is State.FINISHED:
                 for attempt in self.path.glob(_ATTEMPTS):
                     attempt.unlink()
+                if self._repeated and _same(self._repeated / RESULTS, self.path / RESULTS):
+                    shutil.rmtree(self._repeated)
+                    with suppress(OSError):  # it holds others
+                        self._repeated.parent.rmdir()
 
     def _keep(self, asset: str) -> None:
         self._kept.add(asset)
@@ -116,14 +124,18 @@ class Recorder(Watcher):
         attempt = self.path / _ATTEMPTS.replace("*", before.run)
         with suppress(FileNotFoundError):
             (self.path / JOURNAL).rename(attempt)
+        kept = self.path / EARLIER / before.run
         if before.order != self._summary.order:
-            self._set_aside(self.path / EARLIER / before.run, attempt)
+            self._set_aside(kept, attempt)
+        elif before.state is State.FINISHED:  # its files may have changed or gone since
+            self._set_aside(kept, attempt)
+            self._repeated = kept
         (self.path / REPORT).unlink(missing_ok=True)
 
     def _set_aside(self, kept: Path, journal: Path) -> None:
         kept.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(self.path / SUMMARY, kept / SUMMARY)
-        for name in (RESULTS, REPORT, *RECORDS.values()):
+        for name in (RESULTS, REPORT, ASSETS, *RECORDS.values()):
             with suppress(FileNotFoundError):
                 (self.path / name).rename(kept / name)
         with suppress(FileNotFoundError):
@@ -144,3 +156,7 @@ class Recorder(Watcher):
 def _continues(order: Order, before: Order) -> bool:
     same = (order.command, set(order.inputs)) == (before.command, set(before.inputs))
     return same and set(order.questions) >= set(before.questions)
+
+
+def _same(one: Path, other: Path) -> bool:
+    return one.exists() and filecmp.cmp(one, other, shallow=False)

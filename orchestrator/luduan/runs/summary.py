@@ -47,7 +47,7 @@ class ActionCounts(BaseModel):
 
 class Summary(BaseModel):
     format: Literal[1] = 1
-    run: str
+    run: str = Field(pattern=r"^[\w-]+$")  # it names files in the folder
     order: Order
     state: State = State.RUNNING
     started: datetime

@@ -126,3 +126,16 @@ def test_a_list_given_as_a_term_is_refused(luduan, tmp_path):
     write(tmp_path, {"iocs.txt": "bad-site.com", "a": "see bad-site.com and notes.txt"})
     assert "--terms" in luduan("hunt", "a", "--term", "iocs.txt", status=2).stderr
     assert '"outcome":"found"' in luduan("hunt", "a", "--term", "notes.txt", "--json").stdout
+
+
+def test_a_second_file_after_one_option_is_not_taken_for_a_sample(luduan, tmp_path):
+    write(tmp_path, {"in/a": "two", "lists/1.txt": "one", "lists/2.txt": "two"})
+    both = ("lists/1.txt", "lists/2.txt")
+    for words in (("in", "--terms", *both), ("--rules", *both, "in")):
+        assert "lists/2.txt would be examined" in luduan("hunt", *words, status=2).stderr
+    assert "1 no_match" in luduan("hunt", "--terms", *both).stdout
+
+
+def test_a_terminal_that_lacks_a_names_letters_gets_escapes(luduan, tmp_path):
+    write(tmp_path / "in", {"报告": "text"})
+    assert "\\u62a5" in luduan("triage", "in", env={"PYTHONIOENCODING": "ascii"}).stdout

@@ -165,3 +165,18 @@ def test_a_malformed_url_is_wrong_usage_and_is_not_repeated(tmp_path):
     for command in (["worker"], ["triage", "."], ["index", "stats"]):
         said = Command(tmp_path)(*command, "--redis", "redis://:5ecret/x@127.0.0.1", status=2)
         assert "%2F" in said.stderr and "5ecret" not in said.stderr
+
+
+def test_a_worker_ignores_the_variables_of_another_celery_app(fleet, tmp_path):
+    write(tmp_path / "in", {"a": b"text"})
+    fleet.workers(
+        1,
+        url=fleet.url.removesuffix("/0"),
+        env={"CELERY_BROKER_URL": fleet.url.removesuffix("0") + "5"},
+    )
+    assert fleet.start("triage", "in").wait(30) == 0
+
+
+def test_a_worker_says_why_redis_refuses_it(fleet):
+    said = fleet.luduan("worker", "--redis", fleet.url.removesuffix("0") + "99", status=1).stderr
+    assert "DB index is out of range" in said

@@ -48,6 +48,9 @@ def test_a_dash_is_standard_input(monkeypatch):
         ("one\ntwo\nbad-site.com\tdomain\n", "line 3.*tabs"),
         ("ok\n回连地址".encode("gbk"), "line 2.*Save it as UTF-8"),
         (b"PK\3\4workbook", "workbook"),
+        ("one\r\n".encode("utf-16") + b"bad-site.com\r\n", "line 2.*Save it as UTF-8"),
+        ('{\n "mutex": "one"\n}\n', "JSON"),
+        ('<?xml version="1.0"?>\n<ioc>one</ioc>\n', "XML"),
         ("1.38001E+10", "rounded"),
         ("\r\n# only a note\r\n", "no entries"),
     ],
@@ -97,12 +100,16 @@ def test_a_defanged_or_decorated_term_is_searched_both_ways(typed, plain):
                 *("bad-site.com (C2)", "| bad-site.com | domain |", "**bad-site.com**"),
                 *("*.bad-site.com", "bad-site.com.", "bad-site\\.com", "bad–site.com"),
                 *("•\tbad-site.com", '{"value": "bad-site.com"}', "Bad-Site.com"),
+                *('"value": "bad-site.com",', '"bad-site.com" (C2)'),
             )
         ),
         (f"MD5 (a.exe) = {'ab' * 16}", "ab" * 16),
         ("Mutex: Global\\one", "Global\\one"),
         ("203.0.113.9:443", "203.0.113.9"),
         ("203.0.113.0/24", "203.0.113.77"),
+        ("203.0.113.4-203.0.113.9", "203.0.113.7"),
+        ("203.0.113.4 - 9", "203.0.113.9"),
+        ("[2001:DB8:0::1]:443", "2001:db8::1"),
         ("C:\\\\Users\\\\a.exe", "C:\\Users\\a.exe"),
         ("http:\\/\\/a.com\\/x", "http://a.com/x"),
         ("it’s here", "it's here"),
@@ -132,10 +139,20 @@ def test_a_phrase_that_is_quoted_or_typed_is_searched_whole(read):
     assert clean_terms(read(f'"{phrase}"')) == clean_terms([phrase]) == [phrase]
 
 
+def test_lines_cut_from_a_json_document_keep_their_quotes(read):
+    assert read('"host": "bad-site.com",\n"port": "443",')[0] == '"host": "bad-site.com"'
+    assert "bad-site.com" in clean_terms(read('"host": "bad-site.com",\n"port": "443",'))
+
+
+def test_markdowns_fences_and_rules_are_no_terms(read):
+    assert read("```text\none\n```\n---\n|---|:---:|\n-----BEGIN") == ["one", "-----BEGIN"]
+
+
 def test_a_list_given_as_one_term_is_searched_line_by_line():
     assert clean_terms(["one\r\ntwo"])[:2] == ["one", "two"]
 
 
-def test_a_network_too_wide_to_search_is_refused():
+@pytest.mark.parametrize("network", ["10.0.0.0/23", "10.0.0.0-10.0.1.0"])
+def test_a_network_too_wide_to_search_is_refused(network):
     with pytest.raises(ValueError, match="--regex"):
-        clean_terms(["10.0.0.0/8"])
+        clean_terms([network])

@@ -59,6 +59,7 @@ def test_the_same_command_does_again_only_what_a_change_affects(luduan, tmp_path
     before = run.results
     assert luduan.run(*command, output=run.path).results == before
     assert run.summary["actions"]["dispatched"] == 0
+    assert not (run.path / "earlier").exists()
     write(tmp_path / "in", {"c.txt": "another text"})
     assert luduan.run(*command, output=run.path).summary["actions"]["dispatched"] == 3
     earlier, name = run.results, run.summary["run"]
@@ -67,6 +68,15 @@ def test_the_same_command_does_again_only_what_a_change_affects(luduan, tmp_path
     assert {o["operation"] for o in run.lines("observations") if o["source"] == "live"} == {"yara"}
     assert any(line["yara"] for line in run.results if line["path"].endswith("!n.txt"))
     assert Folder(run.path / "earlier" / name).results == earlier
+    luduan("verify", run.path / "earlier" / name)
+
+
+def test_the_results_of_files_that_have_since_gone_are_kept(luduan, tmp_path):
+    run = luduan.run("triage", write(tmp_path / "in", {"a": "one", "b": "two"}))
+    before, name = run.results, run.summary["run"]
+    (tmp_path / "in/a").unlink()
+    assert len(luduan.run("triage", "in", output=run.path).results) == 1
+    assert Folder(run.path / "earlier" / name).results == before
 
 
 def test_a_different_command_never_overwrites_a_run_or_other_files(luduan, tmp_path):
@@ -77,6 +87,7 @@ def test_a_different_command_never_overwrites_a_run_or_other_files(luduan, tmp_p
         assert "different command" in luduan(*command, "-o", run.path, status=2).stderr
     assert {path: path.read_bytes() for path in run.path.rglob("*.*")} == before
     assert "holds other files" in luduan("triage", "in/c.txt", "-o", "in", status=2).stderr
+    assert "is a file" in luduan("triage", "in/c.txt", "-o", "in/b.pdf", status=2).stderr
 
 
 def test_a_run_inside_its_input_does_not_examine_itself(luduan, tmp_path):

@@ -2,6 +2,7 @@
 # mypy: allow-untyped-calls
 
 import logging
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -35,6 +36,8 @@ def consume(
     for library in map(logging.getLogger, ("celery", "kombu")):
         library.setLevel(logging.CRITICAL)
         library.handlers, library.propagate = [_Terse()], False
+    for variable in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[variable]  # another app's, which Celery would put before this configuration
     app = Celery("luduan", fixups=[])
     app.conf.update(
         broker_url="redis://",  # the transport has the real one, so Celery can never print it

@@ -84,8 +84,7 @@ class Worker:
                 lanes=tuple(map(str, self._lanes)),
                 slots=self._slots.count,
             )
-            with suppress(redis.ConnectionError, redis.TimeoutError):  # Redis may come up later
-                self._check_access()
+            self._check_access()
             self.metrics.slots.set(self._slots.count)
             self.metrics.busy.set_function(lambda: self._slots.busy)
             self.metrics.cached.set_function(lambda: self._cache.size)
@@ -113,6 +112,10 @@ class Worker:
             self._post.client.ping()
         except redis.AuthenticationError:
             raise PermissionError("Redis refused the user name or password in --redis.") from None
+        except (redis.ConnectionError, redis.TimeoutError):
+            pass  # Redis may come up later
+        except redis.RedisError as error:
+            raise PermissionError(f"Redis cannot be used: {error}") from None
 
     def _on_signal(self, *_: object) -> None:
         if self._slots.closed:
