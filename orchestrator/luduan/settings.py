@@ -15,6 +15,7 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from luduan.errors import UsageError
@@ -86,7 +87,8 @@ class Settings(BaseSettings):
         """A file of variables that was saved on Windows leaves a carriage return on each value."""
         if not isinstance(value, str):
             return [value] if info.field_name == "rules" and isinstance(value, Path) else value
-        value = value.removesuffix("\r")
+        if not (value := value.removesuffix("\r")):
+            raise PydanticUseDefault
         match info.field_name:
             case "password":
                 return value.splitlines()

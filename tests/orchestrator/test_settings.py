@@ -15,6 +15,16 @@ def test_variables_saved_on_windows_mean_the_same(monkeypatch):
     assert (chosen.rules, chosen.passwords) == ((Path("a"), Path.home() / "b"), (" p",))
 
 
+def test_a_variable_left_blank_on_windows_is_unset(monkeypatch):
+    names = ("HOME", "OUTPUT", "JOBS", "TOKEN", "MAX_SIZE", "RULES", "STRICT")
+    for name in names:
+        monkeypatch.delenv(f"LUDUAN_{name}", raising=False)
+    unset = Settings.of().model_dump()
+    for name in names:
+        monkeypatch.setenv(f"LUDUAN_{name}", "\r")
+    assert Settings.of().model_dump() == unset
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

@@ -173,10 +173,11 @@ def _at_work(child, worker):
     """A child gets its limits last. Before that it may not yet be bound to die with its zygote."""
     try:
         own, inherited = (_address_space(pid) for pid in (child, worker))
-        state = Path(f"/proc/{child}/stat").read_text().rpartition(") ")[2][0]
+        status = Path(f"/proc/{child}/status").read_text()
     except OSError:
         return False
-    return state == "R" and own != inherited
+    ending = "VmSize" not in status or not re.search(r"ShdPnd:\s0+\n", status)
+    return "State:\tR" in status and own != inherited and not ending
 
 
 def _address_space(pid):

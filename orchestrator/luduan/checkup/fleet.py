@@ -25,6 +25,9 @@ def check_fleet(settings: Settings) -> Iterator[Diagnosis]:
         with closing(connect(settings.redis.get_secret_value(), CUT_AFTER)) as client:
             yield from _check_redis(client.info(), settings)
             yield from _check_workers(client, settings)
+    except redis.exceptions.NoPermissionError as error:
+        remedy = "Give `doctor` an orchestrator's account. A worker's is too narrow for it."
+        yield Diagnosis("redis", Health.BROKEN, str(error), remedy)
     except redis.RedisError as error:
         remedy = "Check the host, port and password in --redis or LUDUAN_REDIS."
         yield Diagnosis("redis", Health.BROKEN, str(error), remedy)

@@ -26,17 +26,11 @@ def chat(
         return _list(given)
     if not (paths or resume):
         raise UsageError("Give the exhibits, or --resume ID. --list shows the conversations.")
-    import asyncio
-    import signal
-    from contextlib import suppress
-
     from luduan.chat.conversation import find_conversation
     from luduan.chat.screen import Screen
     from luduan.chat.sitting import Chat
-    from luduan.cli.perform import console
+    from luduan.cli.perform import console, until_stopped
     from luduan.inputs.files import as_text
-    from luduan.jobs.perform import perform
-    from luduan.metrics.monitoring import monitoring
     from luduan.settings import Settings
 
     # A conversation finds the run of each sitting by its id, in the data folder.
@@ -45,16 +39,8 @@ def chat(
     job = Chat(
         paths or (), chosen, screen, find_conversation(chosen.home, resume) if resume else None
     )
-
-    async def sit() -> None:
-        task = asyncio.current_task()
-        assert task
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        run = await perform(job, chosen, [screen, *monitors])
+    if run := until_stopped(job, chosen, [screen]):
         screen.line(f"Run folder: {as_text(run.path)}", "dim")
-
-    with suppress(KeyboardInterrupt, asyncio.CancelledError), monitoring(chosen) as monitors:
-        asyncio.run(sit())
     if not job.conversation:
         raise LuduanError("Stopped before the conversation began.")
     screen.say(f"Resume with: luduan chat --resume {job.conversation.id}", "dim")

@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -93,8 +94,7 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
         try:
             if sys.platform != "linux":
                 raise LuduanError("Luduan runs on Linux. Here, use WSL or the container.")
-            if isinstance(sys.stdout, io.TextIOWrapper):  # its locale may lack a sample's letters
-                sys.stdout.reconfigure(errors="backslashreplace")
+            _ready_the_streams()
             _refuse_a_stray_file(sys.argv, arguments.get("paths") or [])
             function(**arguments)
         except KeyboardInterrupt:
@@ -111,6 +111,14 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     first_sentence = (function.__doc__ or "").partition(".")[0]
     app.command(short_help=f"{first_sentence}.")(run)  # the default is cut to fit one line
+
+
+def _ready_the_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as by `2>&-`
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its locale may lack a sample's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _refuse_a_stray_file(words: list[str], paths: list[str]) -> None:

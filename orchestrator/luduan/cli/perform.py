@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 import typer
@@ -53,6 +54,22 @@ class _Closing(TextReport):
         self.run = run
 
 
+def until_stopped(
+    job: Job, settings: Settings, watchers: Sequence[Watcher], launched: Launched | None = None
+) -> Run | None:
+    """Gives None if Ctrl-C or SIGTERM interrupts the run."""
+
+    async def work(monitors: Sequence[Watcher]) -> Run:
+        task = asyncio.current_task()
+        assert task
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await perform(job, settings, [*watchers, *monitors], launched=launched)
+
+    with suppress(KeyboardInterrupt, asyncio.CancelledError), monitoring(settings) as monitors:
+        return asyncio.run(work(monitors))
+    return None
+
+
 def carry_out(job: Job, settings: Settings, launched: Launched | None, json: bool) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
@@ -60,16 +77,7 @@ def carry_out(job: Job, settings: Settings, launched: Launched | None, json: boo
     sys.setswitchinterval(0.0005)  # a slot's thread must not wait long to start its next action
     closing = _Closing(CLOSING_ROWS)
     watchers = [progress_display(), closing, *([_JsonLines()] if json else [])]
-
-    async def work() -> None:
-        task = asyncio.current_task()
-        assert task
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        await perform(job, settings, watchers, launched=launched)
-
-    with suppress(KeyboardInterrupt, asyncio.CancelledError), monitoring(settings) as monitors:
-        watchers += monitors
-        asyncio.run(work())
+    until_stopped(job, settings, watchers, launched)
     if not (run := closing.run):
         raise LuduanError("Stopped before the run began.")
     out = console(stderr=json)

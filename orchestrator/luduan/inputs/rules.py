@@ -22,10 +22,11 @@ _SUFFIXES = (".yar", ".yara", ".rule", ".rules", ".yar.txt", ".yara.txt")  # Not
 _SET_ASIDE = (".bak", ".old", ".orig", ".off", ".disabled", ".swp", "~")
 _HEAD = 1 << 16
 _BEGINS_AS_RULES = re.compile(
-    r"""(?>\s++|//[^\n]*+|/\*.*?\*/|(?:import|include)\s++"[^"\n]*+")*+
+    r"""(?>\s++|//[^\r\n]*+|/\*.*?\*/|(?:import|include)\s++"[^"\n]*+")*+
     (?>(?:private|global)\s++)*+rule\s++\w++[\w\s:]*+\{""",
     re.DOTALL | re.VERBOSE,
 )
+_ONLY_COMMENTS = re.compile(r"(?>\s++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _NO_BREAK_SPACE = re.compile(r'("(?>\\.|[^"\\\n])*+")|\xa0')  # outside a string
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SOURCE = re.compile(r"\b(?:rule\s+\w+|import\s+\"|include\s+\")")
@@ -164,7 +165,7 @@ def _source(path: Path) -> str:
     text = raw.decode(json.detect_encoding(raw), "surrogateescape")
     # An include can name any file of the user's, and the bundle may go to other machines.
     if not _SOURCE.search(text):
-        if text.lstrip()[:2] in ("", "//", "/*"):
+        if _ONLY_COMMENTS.fullmatch(text):
             return ""
         raise ValueError("it holds no YARA rule")
     # YARA takes the bytes of a file in a Windows code page as they are; an escape means the same.

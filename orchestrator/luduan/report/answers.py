@@ -7,7 +7,7 @@ from rich.text import Text
 from luduan.case.records import Evidence, Lead
 from luduan.report.escape import shortened, visible
 from luduan.report.prominence import STYLES
-from luduan.runs.results import AskResult
+from luduan.runs.results import AskResult, Hit
 from luduan_tools.contract.findings import Basis, Location
 
 SHOWN_ANSWERS = 20
@@ -28,6 +28,14 @@ def place(where: Location) -> str:
         where.offset is not None and f"at offset {where.offset:#x}",
     )
     return ", ".join(part for part in parts if part)
+
+
+def describe(hit: Hit, term: str) -> str:
+    """`term` is the hit's own, as the format shows it."""
+    offset = None if hit.offset is None else f"at {hit.offset:#x}"
+    what = f"rule {hit.rule}" if hit.rule else term
+    parts = (what, hit.member and f"in {hit.member}", hit.symbol, offset, hit.encoding)
+    return " ".join(filter(None, parts))
 
 
 def use(evidence: Evidence) -> str:

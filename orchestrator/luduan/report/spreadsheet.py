@@ -8,18 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from luduan.case.records import Evidence
-from luduan.report.answers import place
+from luduan.report.answers import describe, place
 from luduan.report.defang import defanged
 from luduan.report.escape import visible
 from luduan.runs.folder import RunFolder
-from luduan.runs.results import (
-    RESULT_MODELS,
-    AskResult,
-    Hit,
-    HuntResult,
-    ResultLine,
-    TriageResult,
-)
+from luduan.runs.results import RESULT_MODELS, AskResult, HuntResult, ResultLine, TriageResult
 from luduan.runs.summary import State
 from luduan_tools.meaning.kinds import INDICATOR_KINDS
 
@@ -79,12 +72,6 @@ def _unresolved(line: ResultLine) -> Cell:
     return (unmet.reason for unmet in line.gap.reasons)
 
 
-def _hit(hit: Hit) -> str:
-    what = f"rule {hit.rule}" if hit.rule else defanged(hit.term or "", None)
-    offset = None if hit.offset is None else f"at {hit.offset:#x}"
-    return " ".join(filter(None, (what, hit.member and f"in {hit.member}", offset, hit.encoding)))
-
-
 def _answers(line: AskResult) -> Cell:
     kinds = {evidence.value: evidence.kind for evidence in line.cited}
     return (defanged(answer, kinds.get(answer)) for answer in line.answers)
@@ -118,7 +105,7 @@ _COLUMNS: dict[type[ResultLine], Columns] = {
         "outcome": lambda line: line.outcome,
         "status": lambda line: line.status,
         "scope": lambda line: line.scope,
-        "hits": lambda line: map(_hit, line.hits),
+        "hits": lambda line: (describe(x, defanged(x.term or "", None)) for x in line.hits),
         "unresolved": _unresolved,
         "sha256": lambda line: line.sha256,
     },

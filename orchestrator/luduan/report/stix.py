@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-from luduan.report.answers import place
+from luduan.report.answers import describe, place
 from luduan.report.defang import defanged
 from luduan.report.escape import visible
 from luduan.runs.folder import RunFolder
@@ -105,12 +105,8 @@ class _Bundle:
         file = _file(line.path, line.sha256)
         terms = [_value(None, hit.term) for hit in line.hits if hit.term]
         yield from self._observed([file], terms)
-        told = [
-            f"{'Rule' if hit.rule else 'Term'} {hit.rule or defanged(hit.term or '', None)} matched"
-            + (f" in {hit.member}" if hit.member else "")
-            + ("" if hit.offset is None else f" at {hit.offset:#x}")
-            for hit in line.hits
-        ] or [f"The search saw no match in what it read of the scope {line.scope}."]
+        told = [f"Found {describe(x, defanged(x.term or '', None))}" for x in line.hits]
+        told = told or [f"The search saw no match in what it read of the scope {line.scope}."]
         yield self._note(f"Hunt: {line.outcome}", [line.path, *told, *_unresolved(line)], [file])
 
     def _question(self, line: AskResult) -> Iterator[Object]:

@@ -14,7 +14,7 @@ from rich.text import Text
 from luduan.report import answers
 from luduan.report.escape import shortened, visible
 from luduan.report.prominence import STYLES, rank
-from luduan.runs.results import AskResult, Hit, HuntResult, ResultLine, TriageResult
+from luduan.runs.results import AskResult, HuntResult, ResultLine, TriageResult
 from luduan.runs.summary import State, Summary
 from luduan.runs.watch import Watcher
 
@@ -127,19 +127,13 @@ def _row(line: ResultLine) -> Row:
     if isinstance(line, HuntResult):
         first = {hit.term or hit.rule: hit for hit in reversed(line.hits)}
         where = "" if line.scope == "file" else f" in the scope {line.scope}"
-        what = [*map(_describe, reversed(first.values())), *unmet] or [f"nothing hit{where}"]
+        hits = (answers.describe(hit, f'"{hit.term}"') for hit in reversed(first.values()))
+        what = [*hits, *unmet] or [f"nothing hit{where}"]
         return Text(line.outcome, STYLES[line.outcome]), Text(visible(line.path)), _listed(what)
     assert isinstance(line, TriageResult)
     reasons = list(line.attention.reasons) or unmet
     kind = Text(visible(str(line.facts.get("type") or "")))
     return Text(line.status, STYLES[line.status]), kind, Text(visible(line.path)), _listed(reasons)
-
-
-def _describe(hit: Hit) -> str:
-    offset = None if hit.offset is None else f"at {hit.offset:#x}"
-    place = (hit.member and f"in {hit.member}", hit.symbol, offset, hit.encoding)
-    what = f"rule {hit.rule}" if hit.rule else f'"{hit.term}"'
-    return " ".join([what, *filter(None, place)])
 
 
 def _listed(items: list[str]) -> Text:

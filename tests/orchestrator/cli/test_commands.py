@@ -139,3 +139,9 @@ def test_a_second_file_after_one_option_is_not_taken_for_a_sample(luduan, tmp_pa
 def test_a_terminal_that_lacks_a_names_letters_gets_escapes(luduan, tmp_path):
     write(tmp_path / "in", {"报告": "text"})
     assert "\\u62a5" in luduan("triage", "in", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_a_closed_standard_error_does_not_stop_a_run(luduan, tmp_path):
+    write(tmp_path, {"a": "text"})
+    luduan.program = ("sh", "-c", '"$0" "$@" 2>&-', *luduan.program)
+    assert "1 COMPLETE" in luduan("triage", "a").stdout

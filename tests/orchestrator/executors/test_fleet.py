@@ -180,3 +180,9 @@ def test_a_worker_ignores_the_variables_of_another_celery_app(fleet, tmp_path):
 def test_a_worker_says_why_redis_refuses_it(fleet):
     said = fleet.luduan("worker", "--redis", fleet.url.removesuffix("0") + "99", status=1).stderr
     assert "DB index is out of range" in said
+
+
+def test_doctor_says_that_a_workers_account_is_too_narrow(luduan, redis_server):
+    redis_server.client.execute_command("ACL", "SETUSER", "worker", "on", ">word", "+ping")
+    url = redis_server.url.replace("//", "//worker:word@")
+    assert "an orchestrator's account" in luduan("doctor", "--redis", url, status=1).stdout

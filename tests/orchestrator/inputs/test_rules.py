@@ -60,3 +60,10 @@ def test_spaces_from_a_web_page_are_mended_outside_strings(tmp_path):
     save(tmp_path, 'rule a {\xa0strings: $a = "x\xa0y"\xa0condition: $a }')
     (file,) = json.loads(read_rules([tmp_path]).content)["files"]
     assert file["text"] == 'rule a { strings: $a = "x\xa0y" condition: $a }'
+
+
+def test_a_mistyped_rule_after_a_comment_is_a_fault_and_comments_alone_are_none(tmp_path):
+    save(tmp_path, "// from a document\nRule a { condition: true }", "a.yar")
+    save(tmp_path, "/* withdrawn */\n// for now\n", "b.yar")
+    files = json.loads(read_rules([tmp_path]).content)["files"]
+    assert [file["faults"] for file in files] == [[": it holds no YARA rule"], []]
