@@ -1,6 +1,7 @@
 """Starts the zygote before the orchestrator's own imports, so that the two load side by side."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ _started: list[Launched] = []
 def main() -> None:
     """The `luduan` program. A zygote that goes unused ends with it."""
     gc.disable()  # until the imports are done: they make nothing to collect
+    _ready_the_streams()  # or the zygote's socket could take the number of one
     if sys.platform == "linux" and sys.argv[2:] and sys.argv[1] in _SANDBOXED:
         _started.append(launch(confined=True))
     from luduan.cli.app import app
@@ -22,6 +24,14 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     app()
+
+
+def _ready_the_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as by `2>&-`
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its locale may lack a sample's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """The options that are settings, each declared once, and the wrapper that every command runs in."""
 
 import inspect
-import io
-import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -94,7 +92,6 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
         try:
             if sys.platform != "linux":
                 raise LuduanError("Luduan runs on Linux. Here, use WSL or the container.")
-            _ready_the_streams()
             _refuse_a_stray_file(sys.argv, arguments.get("paths") or [])
             function(**arguments)
         except KeyboardInterrupt:
@@ -113,14 +110,6 @@ def command(app: typer.Typer, function: Callable[..., None]) -> None:
     app.command(short_help=f"{first_sentence}.")(run)  # the default is cut to fit one line
 
 
-def _ready_the_streams() -> None:
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # closed, as by `2>&-`
-            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):  # its locale may lack a sample's letters
-        sys.stdout.reconfigure(errors="backslashreplace")
-
-
 def _refuse_a_stray_file(words: list[str], paths: list[str]) -> None:
     """`--rules *.yar` would load one file, examine the rest as samples, and report their misses."""
 
@@ -129,7 +118,7 @@ def _refuse_a_stray_file(words: list[str], paths: list[str]) -> None:
 
     for option, value, after in zip(words, words[1:], words[2:], strict=False):
         follows = option in _FILE_OPTIONS and after in paths and alike(value, after)
-        if follows and (after != paths[0] or not alike(value, paths[-1])):
+        if follows and Path(value).suffix and (after != paths[0] or not alike(value, paths[-1])):
             raise UsageError(
                 f"{option} takes one path, so {after} would be examined as a sample. Repeat "
                 f"{option} before each file or, if that is a sample, put it before the options."

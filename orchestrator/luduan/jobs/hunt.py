@@ -56,9 +56,9 @@ class Hunt:
             for parse, patterns in ((parse_hex, "hex"), (parse_regex, "regex")):
                 for pattern in self._terms.params.get(patterns, ()):
                     parse(pattern)
-            "".join(query for _, query in self._terms.queries).encode()
+            "".join([scope, *(query for _, query in self._terms.queries)]).encode()
         except UnicodeEncodeError:
-            raise UsageError("A term is not valid text. Give its bytes with --hex.") from None
+            raise UsageError("A term or scope is not valid text. Give bytes with --hex.") from None
         except ValueError as error:
             raise UsageError(str(error)) from None
         if not self._terms.queries and not self._rules:

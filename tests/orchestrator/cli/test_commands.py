@@ -4,6 +4,7 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from tests.support.files import sha256, write, zipped
 from tests.support.programs import build_pe
@@ -145,3 +146,22 @@ def test_a_closed_standard_error_does_not_stop_a_run(luduan, tmp_path):
     write(tmp_path, {"a": "text"})
     luduan.program = ("sh", "-c", '"$0" "$@" 2>&-', *luduan.program)
     assert "1 COMPLETE" in luduan("triage", "a").stdout
+
+
+def test_a_run_needs_no_standard_stream(luduan, tmp_path):
+    write(tmp_path, {"a": "text"})
+    command = [
+        "sh",
+        "-c",
+        '"$0" triage a -o run <&- >&- 2>&-',
+        Path(sys.executable).with_name("luduan"),
+    ]
+    subprocess.run(command, cwd=tmp_path, env={"LUDUAN_HOME": tmp_path / "home"}, check=True)
+    assert '"status":"COMPLETE"' in (tmp_path / "run/results.jsonl").read_text()
+
+
+def test_a_folder_of_rules_may_come_before_the_samples(luduan, tmp_path):
+    write(tmp_path, {"rules/a.yar": "rule a {condition: true}", "in/a": "a", "b.txt": "b"})
+    assert luduan("hunt", "--rules", "rules", "in", "b.txt", "--json").stdout.count('"found"') == 2
+    refused = luduan("hunt", "in", "--term", "a", "--scope", "member:\udcff", status=2)
+    assert "not valid text" in refused.stderr
