@@ -39,6 +39,10 @@ class SqliteStore:
         values = [(*row, now + self._lifetime) for row in rows]
         with self._connected() as database, database:
             database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", values)
+            # This reads every row, so the file notes the day on which it was last done.
+            if database.execute("PRAGMA user_version").fetchone()[0] != (day := int(now // 86400)):
+                database.execute("DELETE FROM entries WHERE expires <= ?", (now,))
+                database.execute(f"PRAGMA user_version = {day}")
             while self.size() > self._capacity:
                 if not database.execute(_DROP_OLDEST_QUARTER, (now,)).rowcount:
                     break
