@@ -70,3 +70,9 @@ def test_repeats_are_folded_and_counted(read):
         capture.datagrams(53, dns("beacon.test"), client_port=port)
     about = read(capture).about("dns_query")
     assert (about["count"], about["client_port"], about["last_packet"]) == (50, 40000, 50)
+
+
+def test_the_strings_of_a_text_record_are_joined_for_triage(run_tool):
+    capture = asked("a.test", [("a.test", 16, b"\x08http://b\x07.test/x")], kind=16)
+    ((_, content),) = run_tool("unpack", capture.pcap()).contents
+    assert b"http://b.test/x" in content

@@ -300,3 +300,10 @@ def test_websocket_messages_are_unmasked_and_inflated(read):
     assert seen.reveals("from the server again")
     assert fields(seen, direction="response") == [("k", "from the server again")]
     assert not seen.causes
+
+
+def test_a_plus_stays_in_base64_and_is_a_space_in_words(read):
+    body = b"a=YWI+PmNkfn4/eA==&b=YWI+PmNkfn4/&c=Hello+World1&d=100+200+300="
+    seen = read(Capture().http(post(body, FORM), response()))
+    values = ["YWI+PmNkfn4/eA==", "YWI+PmNkfn4/", "Hello World1", "100 200 300="]
+    assert seen.values("http_field") == values

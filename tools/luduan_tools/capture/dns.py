@@ -41,6 +41,7 @@ class _Message(NamedTuple):
     answers: list[_Answer]
     hosts: list[str]  # every name and address in it
     texts: list[bytes]
+    joined: list[bytes]  # those of them that were sent in pieces
     sound: bool
 
 
@@ -64,6 +65,8 @@ def read(record: Record, payload: bytes, packet: int, sent: Ends) -> None:
     for content in message.texts:
         record.note(content)
         record.sift(content, packet)
+    for content in message.joined:
+        record.unwrap(content)
     if sent.protocol == "nbns":
         _netbios(record, message)
         return
@@ -112,7 +115,7 @@ def _netbios(record: Record, message: _Message) -> None:
 @lru_cache(maxsize=64)
 def _parse(tail: bytes) -> _Message:
     raw = b"\0\0" + tail
-    message = _Message(int.from_bytes(tail[:2]), [], [], [], [], True)
+    message = _Message(int.from_bytes(tail[:2]), [], [], [], [], [], True)
     try:
         _, questions, answers, authorities, extras = _HEADER(tail)
         at = 12
@@ -160,6 +163,8 @@ def _value(message: _Message, raw: bytes, kind: str, start: int, end: int) -> st
             pieces.append(content[at + 1 : at + 1 + content[at]])
             at += 1 + content[at]
         message.texts.append(b"".join(pieces))
+        if len(pieces) > 1:
+            message.joined.append(message.texts[-1])
         return text(message.texts[-1])
     return content.hex()
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from base64 import urlsafe_b64decode
+from base64 import b64decode, urlsafe_b64decode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ _LAYERS = 3  # of escapes within escapes
 _ESCAPES = re.compile(rb'(?>\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 _ESCAPED = re.compile(rb"[%+\\]")
 _PAIR = re.compile(rb"[^&]+")
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]{10,}={0,2}")
 JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,64}[\[{]")
 # Numbers stay as they were written, and repeated keys are all kept.
 _JSON = json.JSONDecoder(
@@ -76,8 +77,18 @@ def unquote(raw: bytes) -> str:
 
 def pairs(raw: bytes, source: str) -> Iterator[Field]:
     for pair in _PAIR.finditer(raw):
-        name, _, value = pair[0].replace(b"+", b" ").partition(b"=")
-        yield from nested(Field(source, unquote(name), unquote(value)))
+        name, _, value = pair[0].partition(b"=")
+        if b"+" in value and not _is_base64(value):
+            value = value.replace(b"+", b" ")
+        yield from nested(Field(source, unquote(name.replace(b"+", b" ")), unquote(value)))
+
+
+def _is_base64(value: bytes) -> bool:
+    """Programs often send it unescaped, and its `+` is then no space."""
+    if len(value) % 4 or not _BASE64.fullmatch(value) or value in (value.lower(), value.upper()):
+        return False
+    unlike_words = len(value) >= 40 and value.count(b"+") * 12 < len(value) and b"/" in value
+    return value.endswith(b"=") or unlike_words or b64decode(value).isascii()
 
 
 def cookies(header: str, only_first: bool = False) -> Iterator[Field]:

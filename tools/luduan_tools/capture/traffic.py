@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 # Loaded now, since loading the opener later would restart the child and lose the parse.
 import luduan_tools.capture.files  # noqa: F401
 from luduan_tools.capture.frames import is_capture
 from luduan_tools.capture.reading import Capture, read
-from luduan_tools.capture.record import NO_TIME, Entry, Record, known
+from luduan_tools.capture.record import NO_TIME, About, Ends, Entry, Record, known
 from luduan_tools.contract.findings import (
     Basis,
     Fact,
@@ -55,17 +56,30 @@ def _facts(capture: Capture) -> Iterator[Fact]:
 def _finding(record: Record, kind: str, entry: Entry) -> Finding:
     about = {}
     if kind not in INDICATOR_KINDS:
-        about = known(**entry.ends._asdict()) if entry.ends else {}
-        about |= entry.about | (entry.first or {})
-        about |= known(time=_utc(record.times[entry.packet - 1]), count=entry.count)
+        about = {**_parties(entry.ends), **entry.about, **(entry.first or {})}
+        if time := _utc(record.times[entry.packet - 1]):
+            about["time"] = time
+        about["count"] = entry.count
         if entry.count > 1:
             last = entry.last_packet
             about |= known(last_time=_utc(record.times[last - 1]), last_packet=last)
-    where = Location(packet=entry.packet)
+    where = _location(entry.packet)
     basis = Basis.UNKNOWN if "depends_on" in about else Basis.STATED
     return Finding(kind=kind, value=entry.value, basis=basis, where=where, about=about)
 
 
+# Findings come in the order of their packets, and one packet has many.
+@lru_cache(maxsize=8)
+def _location(packet: int) -> Location:
+    return Location(packet=packet)
+
+
+@lru_cache(maxsize=8)
+def _parties(ends: Ends | None) -> About:
+    return known(**ends._asdict()) if ends else {}
+
+
+@lru_cache(maxsize=8)
 def _utc(nanoseconds: int) -> str | None:
     if nanoseconds == NO_TIME:
         return None
