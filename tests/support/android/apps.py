@@ -44,6 +44,11 @@ RESOURCES = {
     "res/values/values.xml": """<resources><string name="host">res.example.org</string>
         <string name="alias">@string/host</string><string name="hello">您好</string>
         <string-array name="parts"><item>/a</item><item>/b</item></string-array></resources>""",
+    "res/values/a.xml": """<resources><string name="title">Notes</string>
+        <string name="region">us.example.org</string><string name="nearest">@string/region</string>
+        </resources>""",
+    "res/values-zh/a.xml": """<resources><string name="title">笔记</string>
+        <string name="region">cn.example.org</string></resources>""",
     "res/raw/settings.properties": "# comment\nport = 8443\nserver=raw.example.org\n",
     "res/layout/main.xml": f'<Button xmlns:android="{NAMESPACE}" android:onClick="tapped"/>',
 }

@@ -14,6 +14,7 @@ _FLAGS = {
     2: "private",
     4: "protected",
     8: "static",
+    0x80: "transient",
     0x100: "native",
     0x400: "abstract",
 }
@@ -66,7 +67,8 @@ class ClassFile:
         self.fields, self.methods = (
             stream.many(lambda: (*stream.take("HHH"), self.attributes(stream))) for _ in range(2)
         )
-        table = self.attributes(stream).get("BootstrapMethods")
+        self.extra = self.attributes(stream)
+        table = self.extra.get("BootstrapMethods")
         self.bootstraps = table and table.many(
             lambda: (table.take("H"), table.many(lambda: table.take("H")))
         )
@@ -96,6 +98,13 @@ class ClassFile:
         first, second = map(self.text, value)
         return f"{first}->{second}" if tag != 12 else f"{first}{':' * (second[0] != '(')}{second}"
 
+    def signature(self, extra):
+        if "Signature" not in extra:
+            return ""
+        value = json.dumps(self.text(extra["Signature"].take("H")))
+        kind = "Ldalvik/annotation/Signature;"
+        return f".annotation system {kind}\nvalue = {{{value}}}\n.end annotation"
+
     def annotations(self, stream):
         def one():
             kind = self.text(stream.take("H"))
@@ -114,14 +123,19 @@ def smali(data):
     lines += [
         f".super {cls.text(cls.parent)}",
         *(f".implements {cls.text(i)}" for i in cls.interfaces),
+        cls.signature(cls.extra),
     ]
     for flags, name, kind, extra in cls.fields:
         constant = extra.get("ConstantValue") if flags & 8 else None
         value = f" = {cls.text(constant.take('H'))}" if constant else ""
         lines.append(f".field {_flags(flags)} {cls.text(name)}:{cls.text(kind)}{value}")
-        lines += [*cls.annotations(extra.get("RuntimeVisibleAnnotations")), ".end field"]
+        lines += [
+            cls.signature(extra),
+            *cls.annotations(extra.get("RuntimeVisibleAnnotations")),
+            ".end field",
+        ]
     for flags, name, kind, extra in cls.methods:
-        lines.append(f".method {_flags(flags)} {cls.text(name)}{cls.text(kind)}")
+        lines.append(f".method {_flags(flags & ~0x80)} {cls.text(name)}{cls.text(kind)}")
         lines += cls.annotations(extra.get("RuntimeVisibleAnnotations"))
         if marks := extra.get("RuntimeVisibleParameterAnnotations"):
             for number in range(marks.take("B")):

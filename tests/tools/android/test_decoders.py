@@ -249,3 +249,26 @@ RECODED = base64.b64encode(RAW).decode().translate(str.maketrans(STANDARD, STAND
     use(out.toString());""")
 def test_an_alphabet_of_the_apps_own_is_worked_out(found):
     assert (found.used("url"), found.used("alphabet")) == ({URL}, {STANDARD[::-1]})
+
+
+@app("""for (String name : new String[]{"AES/CBC/PKCS5Padding", "AES/CTR/NoPadding"}) {
+    Cipher c = Cipher.getInstance(name); SecretKeySpec key = new SecretKeySpec(new byte[16], "AES");
+    c.init(1, key, new IvParameterSpec(new byte[16])); byte[] hidden = c.doFinal(("http://a.example.org/x/" + name).getBytes());
+    c.init(2, key, new IvParameterSpec(new byte[16])); ByteArrayOutputStream all = new ByteArrayOutputStream();
+    all.write(c.update(hidden, 0, 20)); Log.d("t", "first " + all.size());
+    try (OutputStream out = new CipherOutputStream(all, c)) { out.write(hidden[20]); out.write(hidden, 21, hidden.length - 21); out.close(); }
+    use(all.toString()); }""")
+def test_a_cipher_gives_its_output_a_piece_at_a_time(found):
+    assert found.used("url_path") == {"/x/AES/CBC/PKCS5Padding", "/x/AES/CTR/NoPadding"}
+    assert found.used("output") == {"first 16", "first 20"}
+
+
+@app(
+    """Reply<Map<String, List<Node>>> reply = new Gson().fromJson(
+        "{'data': {'eu': [{'host': 'eu.example.org', 'port': '81', 'path': '/no'}]}}".replace((char) 39, '"'),
+        new TypeToken<Reply<Map<String, List<Node>>>>() {}.getType());
+    Node node = reply.data.get("eu").get(0); use("http://" + node.host + ":" + (node.port + 1) + node.path);""",
+    classes='class Reply<T> { T data; } class Node { String host; Integer port; transient String path = "/own"; }',
+)
+def test_gson_follows_generic_types_and_leaves_transient_fields(found):
+    assert found.used("url") == {"http://eu.example.org:82/own"}

@@ -7,8 +7,11 @@ from pydantic import Field
 from luduan_tools.android.apk import MANIFEST, RESOURCES, Apk, open_apk
 from luduan_tools.android.chunks import ResourceId
 from luduan_tools.android.damage import DAMAGE, cause_of
+from luduan_tools.android.manifest import Attribute
 from luduan_tools.android.signers import signers
 from luduan_tools.contract.findings import Basis, Fact, Finding, Frozen, Item, Location, Skipped
+
+_SHOWN_VARIANTS = 3  # of a translated string: enough to show that it has no one value
 
 
 class Params(Frozen):
@@ -52,6 +55,9 @@ def _declarations(apk: Apk) -> Iterator[Finding]:
         yield stated("component", name, MANIFEST, exported=component.exported, **about)
         for kind, values in component.addresses.items():
             yield from (stated(kind, value, MANIFEST, component=name) for value in values)
+    label = apk.manifest.application.attributes.get(Attribute.LABEL)  # it goes by its default
     for name, number in apk.resources.names("string").items() if RESOURCES in apk.names else ():
-        if isinstance(value := apk.resources.resolve(ResourceId(number)), str):
-            yield stated("string_resource", value, RESOURCES, name=name)
+        shown = 1 if ResourceId(number) == label else _SHOWN_VARIANTS
+        for value in apk.resources.alternatives(ResourceId(number))[:shown]:
+            if isinstance(value, str):
+                yield stated("string_resource", value, RESOURCES, name=name)

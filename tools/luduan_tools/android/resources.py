@@ -21,6 +21,7 @@ _SPARSE, _OFFSET16 = 0x01, 0x02
 _COMPLEX, _COMPACT = 0x01, 0x08
 _CONFIG = 20  # where a type chunk's configuration starts
 _MAX_HOPS = 20
+_MAX_VARIANTS = 1_000
 
 Resolved = str | int | float | bool | list[Typed] | None
 
@@ -64,6 +65,17 @@ class Resources:
                 raise Damaged(f"resource {value.number:#010x} is not in this file")
             value = variants[0]
         raise Damaged("its resources refer to each other in a loop")
+
+    def alternatives(self, value: Typed) -> list[Resolved]:
+        """Every value that some device gets, the default first."""
+        found, pending, seen = [self.resolve(value)], list[Typed | list[Typed]]([value]), set()
+        for one in pending:
+            if not isinstance(one, ResourceId):
+                found += [one] * (one not in found)
+            elif one not in seen and len(pending) < _MAX_VARIANTS:
+                seen.add(one)
+                pending += self.variants(one.number)
+        return found
 
     def variants(self, number: int) -> list[Typed | list[Typed]]:
         """A resource's value in each configuration that has one, the default first."""

@@ -63,6 +63,7 @@ def get(m: "Machine", array: Value, index: Value) -> Value:
 
     def pick(one: Value, at: Value) -> Value:
         state = _state(m, one)
+        m.risks += isinstance(state, Unknown) or type(at) is not int
         if isinstance(state, Unknown):
             return state
         if type(at) is not int:
@@ -71,6 +72,7 @@ def get(m: "Machine", array: Value, index: Value) -> Value:
             return state[at]
         if certain:
             raise Thrown(OUT_OF_BOUNDS)
+        m.risks += 1
         return Unknown(cause_of([]))
 
     m.fuel -= 10
@@ -84,6 +86,7 @@ def put(m: "Machine", array: Value, index: Value, value: Value) -> None:
                 raise Thrown(OUT_OF_BOUNDS)
             m.heap.edit(one)[at] = value
         else:
+            m.risks += 1
             m.spoil(m.dereference(one), cause_of([at, one]), keeping=[value])
         return 0
 

@@ -74,8 +74,10 @@ class Calls:
         model = next(filter(None, (MODELS.get((cls, name)) for cls in lineage)), None)
         sink = next(filter(None, (sinks.find(cls, name, parameters) for cls in lineage)), None)
         named = Reference(owner if owner in foreign else foreign[0], name, descriptor)
-        source, fallible = platform.source_of(named.owner, name), platform.is_fallible(named.owner)
-        found = Outside(named, parameters, model, sink, source, fallible and name != "<init>")
+        source = platform.source_of(named.owner, name)
+        found = Outside(
+            named, parameters, model, sink, source, platform.is_fallible(named.owner, name)
+        )
         self._outside[actual, reference] = found
         return found
 
@@ -228,7 +230,7 @@ class Calls:
         m, (owner, name, descriptor) = self.m, outside.reference
         m.doubt += 2
         m.fuel -= 20
-        m.risks += outside.fallible or (name == "<init>" and owner.endswith(("Socket;", "Stream;")))
+        m.risks += outside.fallible
         cause = outside.source or cause_of(arguments, f"{UNMODELLED}{dotted(owner)}.{name}")
         receiver = arguments[0] if len(arguments) > len(outside.parameters) else None
         reads = harmless or name in platform.READERS
@@ -266,16 +268,22 @@ class Calls:
         """Hand a value to code that is not run: it may be changed, called back or instantiated."""
         m = self.m
         for one in [*(option for option, _ in options(value)), *getattr(value, "aliases", ())]:
+            m.fuel -= 1
             if type(one) is Const:
                 dynamic.release(m, one)
             elif type(one) is Obj and m.is_own(one):
                 if one not in m.components:
-                    m.agenda.adopt(one, self.context())
+                    # Objects that can hold nothing are the same work, wherever they are made.
+                    holds = any(
+                        c.members.instance_fields for c in m.program.defined(one.cls) if c.own
+                    )
+                    m.agenda.adopt(one, self.context() if holds else None)
             elif type(one) is Obj and depth:
                 for held in contents(one.state)[:64]:
                     if type(held) is not int:
                         self.release(held, cause, False, depth - 1)
-        if spoil and any(objects_in(value)):
+        if spoil and (objects := list(objects_in(value))):
+            m.shared.update(obj.inner or obj for obj in objects)
             m.spoil(value, cause)
 
     def create(

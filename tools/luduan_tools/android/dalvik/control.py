@@ -1,9 +1,10 @@
 """The exceptions that carry control through the interpreter, and the frames that they unwind."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from luduan_tools.android.dalvik.program import Method
-from luduan_tools.android.dalvik.values import Const, Guard, Site, Value
+from luduan_tools.android.dalvik.values import Const, Guard, Obj, Site, Value
 from luduan_tools.android.dex.file import CODE_HEADER, Dex, descriptor_of
 
 
@@ -42,6 +43,14 @@ class Frame:
     def site(self) -> Site:
         method = self.method
         return Site(method.owner.member, method.symbol, method.code_at + CODE_HEADER + 2 * self.at)
+
+
+class Attempt(NamedTuple):
+    """A call inside a `try`."""
+
+    risks: int  # the machine's, on entry
+    began: int  # by the heap's clock
+    replaced: dict[tuple[Obj, str], Value]  # what fields held while it could already have thrown
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,14 @@
 import math
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from luduan_tools.android.chunks import ResourceId
 from luduan_tools.android.dalvik.arithmetic import real
 from luduan_tools.android.dalvik.values import (
+    MAX_OPTIONS,
     STRING,
     UNDECIDED,
     Choice,
@@ -20,6 +22,7 @@ from luduan_tools.android.dalvik.values import (
     blur,
     cause_of,
     concatenate,
+    either,
     lift,
     not_null,
     options,
@@ -84,6 +87,8 @@ def to_text(m: "Machine", value: Value, kind: str = "L") -> Value:
     if type(value) is Const:
         if value.cls in BOXES:
             return to_text(m, value.data, BOXES[value.cls])
+        if value.cls == "Ljava/net/InetAddress;" != kind:  # Java writes its name and its number
+            return gap(value, otherwise="the network")
         if type(value.data) is Text:
             return value.data
         if value.cls == "Ljava/math/BigInteger;":
@@ -112,17 +117,19 @@ def single(value: Value) -> Text:
 
 
 def resource_text(m: "Machine", number: Value) -> Value:
-    try:
-        found = (
-            m.apk.resources.resolve(ResourceId(number)) if m.apk and type(number) is int else None
-        )
-    except DAMAGE:
-        found = None
-    return (
-        text(to_units(found))
-        if isinstance(found, str)
-        else gap(number, otherwise="a missing resource")
-    )
+    with suppress(*DAMAGE):
+        if m.apk and type(number) is int:
+            found = m.apk.resources.alternatives(ResourceId(number))
+            if strings := [text(to_units(one)) for one in found if isinstance(one, str)]:
+                return by_configuration(strings)
+    return gap(number, otherwise="a missing resource")
+
+
+def by_configuration(values: list[Value]) -> Value:
+    """One of a resource's values. Of very many, the default is kept as a lead."""
+    if len(values) > MAX_OPTIONS:
+        values = [values[0], Unknown("the device's language or configuration")]
+    return either(*values)
 
 
 def display(m: "Machine", value: Value, kind: str, role: str) -> Iterator[tuple[Text, str | None]]:

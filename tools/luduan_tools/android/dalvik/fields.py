@@ -1,11 +1,11 @@
 """Instance and static fields, and the initialisation of classes."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from luduan_tools.android.dalvik import platform
 from luduan_tools.android.dalvik.arithmetic import narrow
 from luduan_tools.android.dalvik.control import Thrown
-from luduan_tools.android.dalvik.heap import ANCIENT
+from luduan_tools.android.dalvik.heap import ANCIENT, Scope
 from luduan_tools.android.dalvik.instructions import CLASS
 from luduan_tools.android.dalvik.models.registry import CONSTANTS
 from luduan_tools.android.dalvik.program import Class, Field, Method
@@ -21,10 +21,10 @@ from luduan_tools.android.dalvik.values import (
     cause_of,
     either,
     lift,
+    literal,
     not_null,
     objects_in,
-    text,
-    to_units,
+    same,
 )
 from luduan_tools.android.damage import DAMAGE
 from luduan_tools.android.dex.encoding import Encoded, Tag
@@ -33,13 +33,22 @@ from luduan_tools.android.dex.file import Reference, dotted
 if TYPE_CHECKING:
     from luduan_tools.android.dalvik.machine import Machine
 
+Reads = dict[tuple[Obj, str | None], Any]  # by field, or by None for a container's whole state
+
 WRITTEN = object()  # in a task's reads: it set the field before it looked
+
+
+def held(obj: Obj, key: str | None) -> Any:
+    return obj.state.get(key, 0) if key and type(obj.state) is dict else obj.state
 
 
 class Fields:
     def __init__(self, m: "Machine") -> None:
         self.m = m
         self._statics: dict[Class, Obj] = {}
+        self._premises: dict[
+            Class, Reads
+        ] = {}  # what an initialiser read, if it may have run later
         # What a field of any object may also hold, through an unknown reference or unrun code.
         self.stray: dict[str, Value] = {}
         self._rewritten: set[str] = set()  # those of them that running code has set since
@@ -72,7 +81,7 @@ class Fields:
         if type(value) is Text:
             if not (value.trace and value.trace.field == key):
                 trace = Trace(f"kept in the field {key.rpartition(':')[0]}", (value.trace,), key)
-                return Text(value.parts, trace, value.fields)
+                return Text(value.parts, trace, value.fields, value.interned)
         elif key in self._exposed and type(value) is Obj and value.cls.startswith("Ljava/"):
             m.spoil(value, self._exposed[key].cause)
         return value
@@ -83,6 +92,8 @@ class Fields:
         if type(holder) is Choice:
             m.each([not_null(holder)], lambda one: self.put(one, field, value))
         elif type(holder) is Obj and type(holder.state) is dict:
+            if (attempt := m.attempt) and m.risks != attempt.risks and holder.born < attempt.began:
+                attempt.replaced.setdefault((holder, field.key), held(holder, field.key))
             m.heap.edit(holder)[field.key] = value
             if holder.born < m.started or field.key in self.stray:
                 m.reads.setdefault((holder, field.key), WRITTEN)
@@ -122,10 +133,22 @@ class Fields:
 
     def statics(self, cls: Class) -> Obj:
         """A class is initialised once for all paths, as if before any of them."""
-        if holder := self._statics.get(cls):
-            return holder
+        if not (holder := self._statics.get(cls)):
+            return self._initialise(cls)
+        if premises := self._premises.get(cls):
+            self.m.fuel -= len(premises)
+            if not all(same(held(*cell), seen) for cell, seen in premises.items()):
+                del self._premises[cls]
+                for field in cls.static_fields:
+                    self.add_stray(field.key, Unknown(f"when {dotted(cls.name)} is initialised"))
+        return holder
+
+    def _initialise(self, cls: Class) -> Obj:
         m, heap = self.m, self.m.heap
-        outer = heap.nursery, m.assumed
+        sure = not (m.agenda.in_event or m.assumed or any(frame.undecided for frame in m.stack))
+        outer, reads, started = (heap.nursery, m.assumed), m.reads, m.started
+        scope = Scope(heap)
+        m.reads, m.started = {}, heap.clock
         born: list[Obj] = []
         heap.nursery, m.assumed = born, ALWAYS
         self._statics[cls] = holder = heap.new(CLASS, {})
@@ -144,16 +167,29 @@ class Fields:
         finally:
             if not finished:
                 holder.state = Unknown(f"the unfinished initialiser of {dotted(cls.name)}")
+            scope.close()
             heap.nursery, m.assumed = outer
             for obj in born:
                 obj.born = obj.stamp = ANCIENT
+            inner, m.reads, m.started = m.reads, reads, started
+        for (obj, key), seen in inner.items():
+            if obj.born < started:
+                reads.setdefault((obj, key), seen)
+            # What it changed itself is a cache, and any component serves as a context.
+            if (
+                not sure
+                and same(held(obj, key), seen)
+                and m.components.isdisjoint(objects_in(seen))
+            ):
+                heap.freeze(obj)
+                self._premises.setdefault(cls, {})[obj, key] = seen
         return holder
 
     @staticmethod
     def _constant(cls: Class, field: Field, constant: Encoded) -> Value:
         if constant.tag == Tag.STRING:
             string = cls.dex.string(constant.value)
-            return text(to_units(string), Trace(f'constant "{string:.80}" in {dotted(cls.name)}'))
+            return literal(string, Trace(f'constant "{string:.80}" in {dotted(cls.name)}'))
         if constant.tag == Tag.TYPE:
             return Const(CLASS, cls.dex.type(constant.value))
         if constant.tag <= Tag.DOUBLE or constant.tag >= Tag.NULL:

@@ -16,7 +16,9 @@ EXIT = -1
 RETURNS, GOTOS, SWITCHES, IFS = map(opcodes.opcodes, ("0e-11", "28-2a", "2b 2c", "32-3d"))
 THROW = 0x27
 _ENDS = frozenset([*RETURNS, *GOTOS, *SWITCHES, *IFS, THROW])
-_CALLS = frozenset([*opcodes.INVOKES, 0xFC, 0xFD])
+_FALLIBLE = frozenset(
+    [*opcodes.INVOKES, *opcodes.opcodes("1f 44-51 fc fd")]
+)  # calls, casts, indexing
 
 
 @dataclass(slots=True, eq=False)
@@ -53,9 +55,9 @@ class Body:
                 following = self._following(instruction)
                 self._decoded[at] = instruction, following
                 pending += following
-                # A call that may throw ends its block, so that its handler can be explored.
+                # What may throw ends its block, so that its handler can be explored.
                 if instruction.opcode in _ENDS or (
-                    instruction.opcode in _CALLS and self._handlers(at)
+                    instruction.opcode in _FALLIBLE and self._handlers(at)
                 ):
                     self._leaders.update(following)
         self.instructions = [self._decoded[at][0] for at in sorted(self._decoded)]

@@ -49,6 +49,11 @@ class Heap:
             self.originals.setdefault(obj, obj.state)
         obj.state, obj.stamp = state, self.clock
 
+    def freeze(self, obj: Obj) -> Any:
+        """The object's state, which any later change will replace rather than alter."""
+        obj.stamp = ANCIENT
+        return obj.state
+
     def tick(self) -> int:
         self.clock += 1
         self.stamp = self.clock

@@ -13,6 +13,7 @@ from luduan_tools.android.dalvik.flow import EXIT, GOTOS, IFS, RETURNS, SWITCHES
 from luduan_tools.android.dalvik.program import Method, parameters_of
 from luduan_tools.android.dalvik.values import (
     ALWAYS,
+    OBJECT,
     Choice,
     Const,
     Guard,
@@ -26,9 +27,9 @@ from luduan_tools.android.dalvik.values import (
     class_of,
     combinations,
     lift,
+    literal,
+    options,
     same,
-    text,
-    to_units,
 )
 from luduan_tools.android.dex.opcodes import opcodes
 
@@ -87,9 +88,9 @@ def _constant(target: int, value: Value) -> Step:
     return step
 
 
-@_compiles("00 1d 1e 1f")
+@_compiles("00 1d 1e")
 def _nothing(place: Place, one: Instruction) -> Step:
-    """Monitors change no value, and a cast is taken to succeed."""
+    """Monitors change no value."""
     return lambda m, r: None
 
 
@@ -112,7 +113,7 @@ def _number(place: Place, one: Instruction) -> Step:
 def _string(place: Place, one: Instruction) -> Step:
     string = place.method.owner.dex.string(one.operands[1])
     trace = Trace(f'constant "{string:.80}" in {place.method.symbol}')
-    return _constant(one.operands[0], text(to_units(string), trace))
+    return _constant(one.operands[0], literal(string, trace))
 
 
 @_compiles("1c")
@@ -202,7 +203,7 @@ def identical(a: Value, b: Value) -> bool | None:
     if type(a) is type(b) is Const and a is not b and cause_of([a, b], ""):
         return None
     if type(a) is type(b) is Text and (a.known == b.known or None in (a.known, b.known)):
-        return a is b or a.known is b.known is not None or None
+        return a is b or (a.interned and b.interned) or None
     return same(a, b)
 
 
@@ -279,6 +280,18 @@ def _instance_of(place: Place, one: Instruction) -> Step:
         return Unknown(cause_of([value])) if found is None else int(found)
 
     return _sets(target, lambda m, r: lift(test, [r[source]], m.assumed))
+
+
+@_compiles("1f")
+def _cast(place: Place, one: Instruction) -> Step:
+    """A model's object may stand for another class, so a cast never fails for sure."""
+    source, wanted = one.operands[0], place.method.owner.dex.type(one.operands[1])
+
+    def step(m: "Machine", r: Registers) -> None:
+        for value, _ in options(r[source]):
+            m.risks += value != 0 and not m.program.is_a(class_of(value) or OBJECT, wanted)
+
+    return step
 
 
 @_compiles("22")

@@ -6,9 +6,9 @@ from math import inf
 from typing import Any
 
 from luduan_tools.android.dalvik.calls import Calls
-from luduan_tools.android.dalvik.control import Frame, OutOfSteps, Thrown, Unpromising
+from luduan_tools.android.dalvik.control import Attempt, Frame, OutOfSteps, Thrown, Unpromising
 from luduan_tools.android.dalvik.decoders import Decoders
-from luduan_tools.android.dalvik.fields import Fields
+from luduan_tools.android.dalvik.fields import Fields, Reads
 from luduan_tools.android.dalvik.flow import Body
 from luduan_tools.android.dalvik.heap import Combine, Heap, Scope, contents, vague
 from luduan_tools.android.dalvik.paths import execute
@@ -27,6 +27,7 @@ from luduan_tools.android.dalvik.values import (
     Unknown,
     Value,
     blur,
+    cause_of,
     choose,
     combinations,
     objects_in,
@@ -55,15 +56,17 @@ class Machine:
         self.floor = 0  # the running call must end before the fuel falls to this
         self.doubt = 0  # grows with each undecided branch and unknown call
         self.risks = 0  # grows with each call that may throw
+        self.attempt: Attempt | None = None  # the innermost
         self.forks = 0
         self.assumed: Guard = ALWAYS
         self.started = 0  # the heap's clock when the running task began
-        self.reads: dict[tuple[Obj, str | None], Any] = {}  # what it saw of older objects
+        self.reads: Reads = {}  # what it saw of older objects
         self.ran: set[Method] = set()
         self.instantiated: set[str] = set()
         self.unfinished: dict[Method, None] = {}
         self.gaps: dict[str, None] = {}
         self.components: set[Obj] = set()
+        self.shared: set[Obj] = set()  # code that is not run may have kept these
         self.declared: set[Class] = set()  # the components that Android may start
         self.application_class: Class | None = None
         self.application: Obj | None = None
@@ -145,7 +148,7 @@ class Machine:
         if type(result) is not Text or not method.owner.own or any(a is result for a in arguments):
             return result
         trace = Trace(f"returned by {method.symbol}", (*map(trace_of, arguments), result.trace))
-        return Text(result.parts, trace, result.fields)
+        return Text(result.parts, trace, result.fields, result.interned)
 
     def fork(self) -> None:
         self.forks += 1
@@ -164,10 +167,16 @@ class Machine:
         left, right = left | {self._merges}, right | {-self._merges}
 
         def combine(a: Value, b: Value) -> Value:
-            if type(a) is not Unknown and same(a, b):
-                return a
+            if type(a) is not Unknown:
+                if same(a, b):
+                    return a
+            elif type(b) is Unknown and not (a.aliases or b.aliases):
+                self.fuel -= 12
+                return a if a.cause in (b.cause, cause_of((a, b))) else b
             self.fuel -= 50 if Choice in (type(a), type(b)) else 12
-            return choose(((a, left), (b, right)))
+            both = choose(((a, left), (b, right)))
+            self.fuel -= len(getattr(both, "aliases", ())) // 4
+            return both
 
         return combine
 
@@ -225,6 +234,8 @@ class Machine:
     def state_of(self, obj: Obj) -> Any:
         if obj.born < self.started:
             self.reads.setdefault((obj, None), obj.state)
+        if obj.copied and (now := self.state_of(obj.copied[0])) is not obj.copied[1]:
+            return Unknown("a view of something that has changed", vague(contents(now)).aliases)
         return obj.state
 
     def dereference(self, value: Value) -> Value:
@@ -241,6 +252,7 @@ class Machine:
         while pending:
             obj = pending.pop()
             obj = obj.inner or obj
+            self.fuel -= 1
             if obj in seen or self.is_run(obj):
                 continue
             seen.add(obj)

@@ -4,11 +4,20 @@ from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING
 
-from luduan_tools.android.dalvik.control import Edge, Frame, OutOfSteps, Thrown
+from luduan_tools.android.dalvik.control import Attempt, Edge, Frame, OutOfSteps, Thrown
 from luduan_tools.android.dalvik.flow import EXIT, Block, Body, Rank
 from luduan_tools.android.dalvik.heap import Scope, Snapshot
 from luduan_tools.android.dalvik.instructions import compile_block
-from luduan_tools.android.dalvik.values import ALWAYS, Guard, Unknown, Value, class_of, same, widen
+from luduan_tools.android.dalvik.values import (
+    ALWAYS,
+    Guard,
+    Unknown,
+    Value,
+    class_of,
+    either,
+    same,
+    widen,
+)
 
 if TYPE_CHECKING:
     from luduan_tools.android.dalvik.machine import Machine
@@ -17,6 +26,8 @@ if TYPE_CHECKING:
 _PATIENCE = 800
 _DOUBTFUL_EXIT = 50
 _MAX_WIDENINGS = 12
+_EXCEPTION = Unknown("an exception")
+_CATCH_ALL = (None, "Ljava/lang/Throwable;", "Ljava/lang/Exception;")
 _NULL_POINTER = "Ljava/lang/NullPointerException;"
 
 
@@ -46,10 +57,13 @@ def execute(m: "Machine", frame: Frame, body: Body) -> Value:
     ):
         registers[place] = value
         place += 2 if kind in "JD" else 1
-    block, paths = body.blocks[0], None
+    block, paths, outer = body.blocks[0], None, m.attempt
     try:
         while True:
-            risks = m.risks
+            risks, m.attempt = m.risks, outer
+            if block.handlers and body.catchers(block):
+                m.heap.clock += 1
+                m.attempt = Attempt(risks, m.heap.clock, {})
             to = _run_block(m, frame, body, block, registers)
             may_throw = m.risks != risks and bool(block.handlers)
             simple = type(to) is int and not may_throw
@@ -64,13 +78,16 @@ def execute(m: "Machine", frame: Frame, body: Body) -> Value:
                 raise to
             else:
                 paths = paths or Paths(m, frame, body)
-                if may_throw and body.catchers(block):
+                if may_throw and any(
+                    kind in _CATCH_ALL and at in body.catchers(block) for kind, at in block.handlers
+                ):
                     m.risks = risks
                 to, registers = paths.follow(block, to, registers, may_throw)
                 if to == EXIT:
                     return registers[-1]
             block = body.blocks[to]
     finally:
+        m.attempt = outer
         if paths:
             paths.scope.close()
 
@@ -163,11 +180,18 @@ class Paths:
 
     def _explore_handlers(self, block: Block, registers: list[Value]) -> None:
         # A `finally` alone runs on the normal path too, so it has nothing more to show.
-        for to in self.body.catchers(block):
+        if not (catchers := self.body.catchers(block)):
+            return
+        m, heap = self.m, self.scope.capture()
+        for (obj, key), old in m.attempt.replaced.items() if m.attempt else ():
+            if type(state := heap.states.get(obj, obj.state)) is dict:
+                heap.states[obj] = state | {key: either(state.get(key, 0), old)}
+                m.heap.edit(obj)  # so that the scope can restore it
+        for to in catchers:
             if (rank := self._rank(block, to)) not in self.waiting:
-                self.m.fork()
-                caught = [*registers[:-1], Unknown("an exception")]
-                self._park(rank, Path(to, caught, self.scope.capture(), self.m.assumed, True))
+                m.fork()
+            caught = [*registers[:-1], _EXCEPTION]
+            self._park(rank, Path(to, caught, heap, m.assumed, True))
 
     def _fork(self, block: Block, edges: list[Edge], registers: list[Value]) -> None:
         self.m.fork()

@@ -19,8 +19,8 @@ for _parent, _children in _DATA["children"].items():
     for _child in _children.split():
         PARENTS.setdefault(descriptor_of(_child), []).append(descriptor_of(_parent))
 
-_OPAQUE, _FALLIBLE, _PROMPT = (
-    frozenset(_DATA[key].split()) for key in ("opaque", "fallible", "prompt")
+_OPAQUE, _INFALLIBLE, _PROMPT = (
+    frozenset(_DATA[key].split()) for key in ("opaque", "infallible", "prompt")
 )
 _CAUSES: dict[str, str] = {
     name: cause for cause, names in _DATA["causes"].items() for name in names.split()
@@ -39,8 +39,15 @@ def is_opaque(descriptor: str) -> bool:
     return not _OPAQUE.isdisjoint(_enclosing(descriptor))
 
 
-def is_fallible(descriptor: str) -> bool:
-    return not _FALLIBLE.isdisjoint(_enclosing(descriptor))
+def _names(descriptor: str, member: str) -> tuple[str, ...]:
+    return f"{dotted(descriptor)}.{member}", f"*.{member}", *_enclosing(descriptor)
+
+
+def is_fallible(descriptor: str, method: str) -> bool:
+    """Of constructors, only those that open something are."""
+    if method == "<init>":
+        return descriptor.endswith(("Socket;", "Stream;", "FileReader;", "Writer;", "File;"))
+    return _INFALLIBLE.isdisjoint(_names(descriptor, method))
 
 
 def is_prompt(descriptor: str) -> bool:
@@ -49,5 +56,4 @@ def is_prompt(descriptor: str) -> bool:
 
 def source_of(descriptor: str, member: str) -> str | None:
     """What lies behind a method or field whose value comes from outside the app."""
-    names = (f"{dotted(descriptor)}.{member}", f"*.{member}", *_enclosing(descriptor))
-    return next((_CAUSES[name] for name in names if name in _CAUSES), None)
+    return next((_CAUSES[name] for name in _names(descriptor, member) if name in _CAUSES), None)

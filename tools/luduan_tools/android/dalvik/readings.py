@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from luduan_tools.android.dalvik.sightings import Reading
@@ -127,9 +128,14 @@ def _fields(seen: Seen, logged: bool = False) -> Iterator[Reading]:
         yield seen._replace(site=site).reading("field", name, logged)
 
 
+@lru_cache(maxsize=1_024)
+def _kind_of_unknown(label: str) -> str | None:
+    return next(filter(None, (kind_of(label, probe) for probe in _PROBES)), None)
+
+
 def _labelled(seen: Seen, label: str, value: str) -> Iterator[Reading]:
     if _HOLE in value:
-        if kind := next(filter(None, (kind_of(label, probe) for probe in _PROBES)), None):
+        if kind := _kind_of_unknown(label):
             yield seen.reading(kind, value, label=label)
         return
     for kind, part in meanings(label, value):

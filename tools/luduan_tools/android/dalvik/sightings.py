@@ -11,6 +11,7 @@ from luduan_tools.contract.findings import Basis, Finding, Location
 _MAX_CHAIN = 12
 _MAX_VISITS = 256  # of one sink by one route, in one run of a task
 _MAX_VALUE = 8_192
+_ENDPOINTS = ("java.net.Inet", "org.apache.http.HttpHost")
 
 
 @dataclass(slots=True)
@@ -42,6 +43,8 @@ class Sightings:
     leads_only: bool = False
     authors: dict[str, Site] = field(default_factory=dict)  # who last put each name in a map
     superseded: set[str] = field(default_factory=set)  # bases of longer URLs, and encoded values
+    inspected: dict[str, tuple[str, ...]] = field(default_factory=dict)  # URLs' parts, by host
+    proxies: set[str] = field(default_factory=set)  # their hosts and ports
     _task: object = None
     _run: int = 0
     _visits: dict[tuple[object, object, str], list[Visit]] = field(default_factory=dict)
@@ -92,6 +95,9 @@ class Sightings:
         ]
         used = [r for r, basis, _ in judged if basis is Basis.USED and not r.tentative]
         firm = {(r.kind, r.value) for r in used}
+        if any(kind == "url" for kind, _ in firm):  # one that is only taken apart is no server too
+            for host, parts in self.inspected.items():
+                self.superseded.update(() if ("host", host) in firm else parts)
         ingredients = {(r.kind, t) for r in used if r.trace for t in r.trace.history()}
         sent = {r.value for r in used if r.kind == "field"}
         settled = [r for r, basis, slot in judged if basis is Basis.USED and not slot]
@@ -99,6 +105,8 @@ class Sightings:
         found: dict[object, Finding] = {}
         for reading, basis, slot in judged:
             kind, value = reading.kind, reading.value
+            if value in self.proxies and str(reading.about.get("api")).startswith(_ENDPOINTS):
+                reading.about["role"] = "proxy"
             if basis is Basis.USED and reading.tentative:
                 outdone = (kind, reading.trace) in ingredients and (kind, value) not in firm
                 if value in sent if kind == "field" else outdone or value in self.superseded:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +25,7 @@ class Sink(NamedTuple):
     on_receiver: bool
 
 
+@cache
 def role(word: str) -> Role:
     name, _, detail = word.lstrip("@~").partition(":")
     key, _, value = detail.partition("=")
@@ -67,6 +68,7 @@ def find(owner: str, name: str, parameters: list[str]) -> Sink | None:
     return next((s for s in _SINKS[owner, name] if signature.startswith(s.signature)), None)
 
 
+@cache
 def api_of(reference: Reference) -> str:
     return dotted(reference.owner) + ("" if reference.name == "<init>" else f".{reference.name}")
 

@@ -9,11 +9,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from luduan_tools.android.dalvik import platform
 from luduan_tools.android.dalvik.control import OutOfSteps, Thrown
-from luduan_tools.android.dalvik.fields import WRITTEN
+from luduan_tools.android.dalvik.fields import WRITTEN, Reads, held
 from luduan_tools.android.dalvik.heap import Scope, contents
 from luduan_tools.android.dalvik.program import Method
 from luduan_tools.android.dalvik.values import (
@@ -49,8 +49,8 @@ class Task:
     repeats: bool = True
     event: bool = False
     concurrent: bool = False
-    reads: dict[tuple[Obj, str | None], Any] = field(default_factory=dict)
-    left: dict[tuple[Obj, str | None], Any] = field(default_factory=dict)
+    reads: Reads = field(default_factory=dict)
+    left: Reads = field(default_factory=dict)
 
 
 class Agenda:
@@ -59,6 +59,7 @@ class Agenda:
         self._soon: deque[Task] = deque()  # these follow the running task
         self._later: deque[Task] = deque()
         self.put_off: list[Task] = []  # the events that the running task has registered
+        self.in_event = False  # start-up is over, so what runs now may not happen
         self.crashed: dict[object, str] = {}
         self._done: dict[object, Task] = {}
         self._registered: set[object] = set()  # in this round
@@ -150,6 +151,7 @@ class Agenda:
 
     def finish(self) -> None:
         """Run the events, then again whatever has become stale."""
+        self.in_event = True
         for number in range(_ROUNDS):
             reserve = self.m.budget * _RESERVE / 3**number
             while self._later:
@@ -194,7 +196,7 @@ class Agenda:
             share = spare // (2 + (rivals // 16 if promising else rivals))
             self.perform(task, min(spare, max(share, _LEAST_STEPS)))
             task.reads = {cell: seen for cell, seen in m.reads.items() if seen is not WRITTEN}
-            task.left = {cell: _held(*cell) for cell in task.reads}
+            task.left = {cell: held(*cell) for cell in task.reads}
             self._done[task.key] = task
 
     def perform(self, task: Task, steps: int) -> None:
@@ -220,7 +222,7 @@ class Agenda:
     def _stale(self, task: Task) -> Iterator[tuple[object, Value]]:
         """Each field or container that may now hold something new, with what the task saw."""
         for (obj, key), seen in task.reads.items():
-            now, left = _held(obj, key), task.left[obj, key]
+            now, left = held(obj, key), task.left[obj, key]
             stray = self.m.fields.stray.get(key, now) if key else now
             if now is seen and stray is now:
                 continue
@@ -237,16 +239,12 @@ class Agenda:
 
 def _carried(value: Value, depth: int) -> object:
     if type(value) is Obj:
-        return depth and [_carried(held, depth - 1) for held in contents(value.state)[:16]]
+        return depth and [_carried(one, depth - 1) for one in contents(value.state)[:16]]
     if type(value) is Const:
         return _carried(value.data, depth)
     if isinstance(value, tuple):
-        return [_carried(held, depth) for held in value]
+        return [_carried(one, depth) for one in value]
     return value.shown if type(value) is Text else value if type(value) is int else None
-
-
-def _held(obj: Obj, key: str | None) -> Any:
-    return obj.state.get(key, 0) if key and type(obj.state) is dict else obj.state
 
 
 def _stage(name: str) -> int:

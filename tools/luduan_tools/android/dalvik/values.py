@@ -17,7 +17,6 @@ ALWAYS: Guard = frozenset()
 GAP = "{?}"
 MAX_OPTIONS = 8
 MAX_LENGTH = 1 << 22  # of a string or an array
-_MAX_ALIASES = 32
 
 UNDECIDED = "a branch or loop that the code alone does not decide"
 UNMODELLED = "the unmodelled call "
@@ -65,6 +64,7 @@ class Text:
     parts: tuple[str | Unknown, ...]
     trace: Trace | None = None
     fields: tuple[tuple[str, Site], ...] = ()  # who gave a value to each `name=` in it
+    interned: bool = False  # it is the very object of a constant
 
     @property
     def known(self) -> str | None:
@@ -100,6 +100,9 @@ class Obj:
     trace: Trace | None = None
     inner: "Obj | None" = None  # the collection or stream that a class of the app extends
     base: "Obj | None" = None  # what changes with it, if it is a view, an iterator or a buffer
+    copied: "tuple[Obj, Any] | None" = (
+        None  # what it should follow, and the state that it has of it
+    )
 
 
 @dataclass(slots=True, eq=False)
@@ -109,6 +112,10 @@ class Choice:
 
 def text(value: str, trace: Trace | None = None) -> Text:
     return Text((value,), trace)
+
+
+def literal(string: str, trace: Trace) -> Text:
+    return Text((to_units(string),), trace, interned=True)
 
 
 def class_of(value: Value) -> str | None:
@@ -173,7 +180,7 @@ def choose(candidates: Iterable[Option]) -> Value:
     kept: list[Option] = []
     for candidate, outer in candidates:
         for value, inner in options(candidate, outer):
-            for index, (other, guard) in enumerate(kept):
+            for index, (other, guard) in enumerate(kept[: MAX_OPTIONS + 1]):
                 if same(value, other):
                     both = blur([other, value]) if type(value) is Unknown else other
                     kept[index] = both, guard & (outer | inner)
@@ -208,7 +215,7 @@ def blur(values: Sequence[Value]) -> Value:
         fields = tuple(dict.fromkeys(field for value in flat for field in value.fields))
         return Text((prefix, Unknown(cause_of(flat))), flat[0].trace, fields)
     aliases = dict.fromkeys(obj for value in flat for obj in objects_in(value))
-    return Unknown(cause_of(flat), tuple(aliases)[:_MAX_ALIASES])
+    return Unknown(cause_of(flat), tuple(aliases))
 
 
 def widen(old: Value, new: Value) -> Value:

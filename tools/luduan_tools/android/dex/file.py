@@ -1,7 +1,7 @@
 """The tables of a DEX file, each read only when it is asked for."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -49,6 +49,7 @@ class Members(NamedTuple):
     static_fields: list[int]
     instance_fields: list[int]
     methods: list[MethodDef]
+    instance_flags: Sequence[int] = ()
 
 
 class Reference(NamedTuple):
@@ -200,6 +201,7 @@ class Dex:
             list(accumulate(numbers[: 2 * statics : 2])),
             list(accumulate(numbers[2 * statics : fields : 2])),
             methods,
+            numbers[2 * statics + 1 : fields : 2],
         )
 
     def code(self, code_at: int) -> tuple[int, int, memoryview]:
@@ -245,11 +247,11 @@ class Dex:
         return [starts.get(kind, len(self.data)) for kind in range(_METHOD_HANDLES + 1)]
 
     def annotations(self, definition: ClassDef) -> dict[tuple[str, int], list[dict[str, Any]]]:
-        """By ("field" | "method" | "parameters", index), one {type: elements} for each target."""
+        """By ("class" | "field" | "method" | "parameters", index), a {type: elements} a target."""
         if not (at := definition.annotations_at):
             return {}
-        found = {}
-        counts = struct.unpack_from("<4x3I", self.data, at)
+        own, *counts = struct.unpack_from("<4I", self.data, at)
+        found = {("class", 0): [self._annotation_set(own)]}
         at += 16
         for target, count in zip(("field", "method", "parameters"), counts, strict=True):
             for _ in range(count):

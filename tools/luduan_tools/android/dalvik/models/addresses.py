@@ -1,10 +1,11 @@
 """URLs, URIs, files and network addresses. Each is a constant that holds its text."""
 
 import re
+from functools import partial
 from ipaddress import IPv4Address
 from urllib.parse import parse_qs, urljoin, urlsplit
 
-from luduan_tools.android.dalvik.display import to_text
+from luduan_tools.android.dalvik.display import single, to_text
 from luduan_tools.android.dalvik.models.builders import join
 from luduan_tools.android.dalvik.models.coding import percent_encode
 from luduan_tools.android.dalvik.models.registry import (
@@ -78,6 +79,7 @@ def _numeric(host: str) -> str:
 @model("java.net.URL java.net.URI", "<init>", pure=True, splits=False, telling=True)
 def _construct(c: Call, this: Obj, *given: Value) -> Value:
     if len(given) == 1:
+        c.m.risks += "://" not in single(to_text(c.m, given[0])).prefix
         return _holding(c, given[0])
     whole = c.m.each(given, lambda *chosen: _assemble(c, *chosen))
     c.see("~url", whole)
@@ -87,6 +89,8 @@ def _construct(c: Call, this: Obj, *given: Value) -> Value:
 def _assemble(c: Call, *given: Value) -> Value:
     if len(given) == 2 and "URL" in c.parameters[0]:
         base, relative = _extends(c, given[0]), to_text(c.m, given[1])
+        if relative.prefix.startswith("?"):  # runtimes differ on whether the file's name stays
+            return Text((urljoin(c.plain(base), "."), Unknown("the device")), c.trace(base))
         joined = urljoin(c.plain(base), relative.prefix)
         return (
             Text(
@@ -156,10 +160,32 @@ def _as_text(c: Call, this: Value) -> Value:
     return to_text(c.m, this)
 
 
+@model(_URLS, "getHost host", pure=True)
+def _host(c: Call, this: Value) -> Value:
+    url = c.plain(this)
+    host, port = _AUTHORITY.findall(urlsplit(url).netloc)[0]
+    c.m.sightings.inspected[host] = url, host, port, urlsplit(url).path
+    return c.wrap(host or None, c.result, c.trace(this))
+
+
+@model("java.net.InetSocketAddress org.apache.http.HttpHost", "<init> createUnresolved", pure=True)
+def _endpoint(c: Call, *given: Value) -> Const:
+    parts = map(partial(to_text, c.m), given[not c.static :], c.parameters)
+    return Const(c.result, tuple(single(part).shown for part in parts))
+
+
+@model("java.net.Proxy", "<init>", pure=True)
+@model("org.apache.http.params.HttpParams", "setParameter", pure=True)
+@model("org.apache.http.client.config.RequestConfig$Builder", "setProxy", pure=True)
+def _proxy(c: Call, *given: Value) -> None:
+    if type(given[-1].data) is tuple:
+        c.m.sightings.proxies.update(given[-1].data)
+    raise NotKnown
+
+
 table(
     _URLS,
     {
-        "getHost host": lambda url: _AUTHORITY.findall(urlsplit(url).netloc)[0][0] or None,
         "getPort": lambda url: urlsplit(url).port or -1,
         "getScheme getProtocol": lambda url: urlsplit(url).scheme or None,
         "getAuthority": lambda url: urlsplit(url).netloc or None,

@@ -106,7 +106,7 @@ def _message_format(c: Call, pattern: Value, array: Obj) -> Value:
 
 @model(_BUILDERS, "<init>", splits=False)
 def _construct(c: Call, this: Obj, start: Value = 0) -> None:
-    c.m.heap.assign(this, to_text(c.m, start) if c.parameters[:1] not in ([], ["I"]) else text(""))
+    c.m.heap.assign(this, join(c.m, [] if c.parameters[:1] in ([], ["I"]) else [start]))
 
 
 @model(_BUILDERS, "append write", splits=False)
@@ -136,7 +136,7 @@ def _rewrite(c: Call, this: Obj, *given: Value) -> Obj:
     def rewritten(old: Value) -> Value:
         if c.name == "insert" and given[0] == 0:
             return append(c.m, _piece(c, given[1], c.parameters[1], given[2:]), old)
-        if c.name == "setLength" and given[0] == 0:
+        if c.name == "setLength" and given[0] == 0 and this not in c.m.shared:
             return text("")
         if type(old) is Text and old.known is None and c.name in ("setLength", "deleteCharAt"):
             return Text((old.prefix[:0], *gap(old).parts), old.trace, old.fields)

@@ -99,6 +99,7 @@ def _add_all(c: Call, this: Obj, source: Value) -> int:
 @model(_COLLECTION, "get elementAt", pure=True)
 def _get(c: Call, this: Value, at: Value) -> Value:
     state = c.state(this, object)
+    c.m.risks += type(state) is Unknown or type(at) is not int
     if type(state) is Unknown:
         return state
     if type(at) is not int:
@@ -129,9 +130,7 @@ def _remove(c: Call, this: Obj, which: Value = None) -> Value:
 
 model(_COLLECTION, "size", pure=True)(lambda c, this: len(c.state(this, list)))
 model(_COLLECTION, "isEmpty empty", pure=True)(lambda c, this: int(not c.state(this, list)))
-model(_COLLECTION, "clear")(
-    lambda c, this: c.edit(this, list) if this.base else c.m.heap.assign(this, [])
-)
+model(_COLLECTION, "clear")(lambda c, this: c.reset(this, []))
 model(_COLLECTION, "indexOf", pure=True)(lambda c, this, x: _position(c, c.state(this, list), x))
 model(_COLLECTION, "contains", pure=True)(
     lambda c, this, x: int(_position(c, c.state(this, list), x) >= 0)
@@ -193,6 +192,8 @@ def _has_next(c: Call, this: Obj) -> int:
 @model("java.util.Iterator", "next")
 def _next(c: Call, this: Obj) -> Value:
     state = c.state(this, object)
+    if state == []:
+        raise Thrown("java.util.NoSuchElementException")
     return state if type(state) is Unknown else c.m.heap.edit(this).pop()
 
 

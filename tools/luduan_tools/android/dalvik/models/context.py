@@ -4,11 +4,12 @@ from typing import Any
 
 from luduan_tools.android.apk import Apk
 from luduan_tools.android.chunks import ResourceId
-from luduan_tools.android.dalvik.display import BOXES
+from luduan_tools.android.dalvik.display import BOXES, by_configuration
 from luduan_tools.android.dalvik.models import maps, streams
 from luduan_tools.android.dalvik.models.builders import formatted
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, model
 from luduan_tools.android.dalvik.values import (
+    MAX_OPTIONS,
     STRING,
     Choice,
     Const,
@@ -66,32 +67,32 @@ def _open_member(c: Call, owner: Value, name: Value) -> Value:
     return _open(c, path.lstrip("/"))
 
 
-def _resource(c: Call, number: Value) -> Any:
+def _resource(c: Call, number: Value) -> list[Any]:
     if c.parameters[:1] != ["I"] or type(number) is not int or number >> 24 < 2:
         raise NotKnown
-    return _apk(c).resources.resolve(ResourceId(number))
-
-
-def _strings(value: Any) -> Any:
-    return to_units(value) if isinstance(value, str) else value
+    return _apk(c).resources.alternatives(ResourceId(number))
 
 
 @model("*", "getString getText getInteger getBoolean getStringArray getIntArray", pure=True)
 def _get_resource(c: Call, context: Value, number: Value, *arguments: Obj) -> Value:
-    found, trace = _resource(c, number), Trace(f"the resource {number:#x}")
-    if isinstance(found, list):
-        return c.wrap(
-            [_strings(_apk(c).resources.resolve(item)) for item in found], c.result, trace
-        )
-    if len(c.result) == 1:
-        return c.wrap(found, c.result)
-    string = text(to_units(found), trace)
-    return formatted(c, string, arguments[0]) if arguments else string
+    def wrap(found: Any, kind: str) -> Value:
+        if isinstance(found, list):
+            c.pay(8 * len(found))
+            each = map(_apk(c).resources.alternatives, found)
+            items = [by_configuration([wrap(one, kind[1:]) for one in item]) for item in each]
+            return c.m.heap.new(kind, items, trace)
+        if len(kind) == 1:
+            return c.wrap(found, kind)
+        string = text(to_units(found), trace)
+        return formatted(c, string, arguments[0]) if arguments else string
+
+    variants, trace = _resource(c, number), Trace(f"the resource {number:#x}")
+    return by_configuration([wrap(one, c.result) for one in variants[: MAX_OPTIONS + 1]])
 
 
 @model("android.content.res.Resources", "openRawResource", pure=True)
 def _open_raw(c: Call, resources: Value, number: Value) -> Value:
-    return _open(c, _resource(c, number))
+    return by_configuration([_open(c, name) for name in _resource(c, number)[: MAX_OPTIONS + 1]])
 
 
 @model("android.content.res.Resources", "getIdentifier", pure=True)

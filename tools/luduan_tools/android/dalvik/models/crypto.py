@@ -24,6 +24,7 @@ _REJECTED = "javax.crypto.BadPaddingException"
 _DIGESTS = {"MD5": "md5", "SHA": "sha1", **{f"SHA{n}": f"sha{n}" for n in (1, 224, 256, 384, 512)}}
 _ENCRYPT = 1
 _KEY = "Ljavax/crypto/spec/SecretKeySpec;"
+_CIPHER_OUTPUT = "javax.crypto.CipherOutputStream"
 _MAX_ROUNDS = 2_000_000
 
 
@@ -47,6 +48,7 @@ class Engine(NamedTuple):
     iv: Secret | None = None
     encrypts: bool = False
     pending: bytes = b""
+    given: int = 0  # how much of a cipher's output `update` has returned
 
 
 def _digest_name(algorithm: str) -> str:
@@ -184,10 +186,39 @@ def _finish_digest(c: Call, this: Obj, *array: Value) -> Value:
     return c.wrap(raw, "[B", c.trace(this, *array, step=f"hashed with {engine.algorithm}"))
 
 
-@model("javax.crypto.Cipher", "doFinal", fallible=True)
-def _finish_cipher(c: Call, this: Obj, *given: Value) -> Value:
-    raw = _transform(c.state(this, Engine), _input(c, given))
-    return c.wrap(raw, "[B", _step(c, this, *given[:1]))
+@model("javax.crypto.Cipher", "update doFinal")
+def _crypt(c: Call, this: Obj, *given: Value) -> Value:
+    """All the input so far is transformed each time, so that the state stays a plain value."""
+    engine, final = c.state(this, Engine), c.name == "doFinal"
+    c.pay(len(engine.pending))
+    raw = _transform(engine, data := engine.pending + _input(c, given), final)
+    trace = _step(c, this, *given[:1])
+    if not final:
+        this.trace = Trace("", trace.parents)
+    if engine.pending or not final:
+        pending, count = (b"", 0) if final else (data, len(raw))
+        c.m.heap.assign(this, engine._replace(pending=pending, given=count))
+    return c.wrap(raw[engine.given :], "[B", trace)
+
+
+@model(_CIPHER_OUTPUT, "<init>", splits=False)
+def _cipher_output(c: Call, this: Obj, stream: Value, cipher: Value) -> Obj:
+    if type(stream) is not Obj:
+        raise NotKnown
+    return c.m.heap.new(c.result, [stream, cipher], base=stream)
+
+
+@model(_CIPHER_OUTPUT, "write flush close")
+def _write(c: Call, this: Obj, *given: Value) -> None:
+    virtual, (stream, cipher) = c.m.calls.virtual, c.state(this, list)
+    if c.name == "write":
+        given = (c.m.heap.new("[B", list(given)),) if c.parameters == ["I"] else given
+        descriptor = "([BII)[B" if given[1:] else "([B)[B"
+        virtual(stream, "write", "([B)V", virtual(cipher, "update", descriptor, *given))
+    elif c.name == "close" and cipher:
+        virtual(stream, "write", "([B)V", virtual(cipher, "doFinal", "()[B"))
+        virtual(stream, "close", "()V")
+        c.m.heap.assign(this, [stream, 0])
 
 
 model("javax.crypto.Cipher", "getBlockSize", pure=True)(
@@ -197,8 +228,9 @@ model("javax.crypto.Cipher", "getBlockSize", pure=True)(
 
 @model("javax.crypto.CipherInputStream", "<init>", fallible=True)
 def _cipher_stream(c: Call, this: Obj, stream: Obj, cipher: Obj) -> Obj:
-    raw = _transform(c.state(cipher, Engine), streams.drain(c, stream))
-    return streams.opened(c, raw, _step(c, cipher, stream))
+    engine = c.state(cipher, Engine)
+    raw = _transform(engine, engine.pending + streams.drain(c, stream))
+    return streams.opened(c, raw[engine.given :], _step(c, cipher, stream), stream)
 
 
 def _step(c: Call, cipher: Obj, *sources: Value) -> Trace:
@@ -206,7 +238,7 @@ def _step(c: Call, cipher: Obj, *sources: Value) -> Trace:
     return c.trace(*sources, cipher, step=f"{verb} with {cipher.state.algorithm}")
 
 
-def _transform(engine: Engine, data: bytes) -> bytes:
+def _transform(engine: Engine, data: bytes, final: bool = True) -> bytes:
     name, mode, padding = (*engine.algorithm.split("/"), "ECB", "PKCS5PADDING")[:3]
     algorithm = _CIPHERS[name.partition("_")[0]]
     padded = padding in ("PKCS5PADDING", "PKCS7PADDING")
@@ -215,12 +247,15 @@ def _transform(engine: Engine, data: bytes) -> bytes:
     if not (padded or padding == "NOPADDING") or (padded and mode not in ("ECB", "CBC")):
         raise NotKnown  # providers differ
     if mode == "GCM" and engine.iv:
-        return _authenticated(engine, engine.iv, data)
+        return _authenticated(engine, engine.iv, data) if final else b""
     cipher = Cipher(
         algorithm, engine.key, mode.lower(), engine.iv.raw if engine.iv else b"", padded
     )
+    if not final:  # the last block is held back if it may be padding
+        ready = max(0, len(data) - (padded and cipher.block > 1 and not engine.encrypts))
+        data = data[: ready - ready % cipher.block]
     try:
-        result = cipher.apply(data, engine.encrypts, True)
+        result = cipher.apply(data, engine.encrypts, final)
     except Unsupported:
         raise NotKnown from None
     if result is None:

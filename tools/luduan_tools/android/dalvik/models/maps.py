@@ -14,7 +14,6 @@ from luduan_tools.android.dalvik.instructions import CLASS
 from luduan_tools.android.dalvik.models import streams
 from luduan_tools.android.dalvik.models.builders import join
 from luduan_tools.android.dalvik.models.containers import (
-    LIST,
     elements,
     in_hash_order,
     key_of,
@@ -46,6 +45,7 @@ _MAPS = """java.util.HashMap java.util.LinkedHashMap java.util.TreeMap java.util
     java.util.concurrent.ConcurrentHashMap android.util.ArrayMap android.util.SparseArray
     java.util.Properties java.util.EnumMap"""
 _IN_ORDER = ("Ljava/util/LinkedHashMap;", JSON_OBJECT)
+_VIEW = "Ljava/util/LinkedHashSet;"
 _CAPACITY = ("capacity",)  # a key that no entry can have; it decides the order of a HashMap
 _NULL = Const(OBJECT, None)  # the value of an entry that is there, and null
 _TABLE = 48  # a map with this many entries is a look-up table, and its keys are no labels
@@ -79,7 +79,7 @@ def entries(c: Call, this: Obj) -> list[tuple[Value, Value]]:
 @model(_MAPS, "<init>")
 def _construct(c: Call, this: Obj, source: Value = 0, *rest: Value) -> None:
     if c.parameters[:1] in ([], ["I"], [CLASS]):
-        c.m.heap.assign(this, {_CAPACITY: Unknown("a load factor") if rest else source or 16})
+        c.reset(this, {_CAPACITY: Unknown("a load factor") if rest else source or 16})
     elif c.parameters == ["Ljava/util/Comparator;"]:
         raise NotKnown
     else:
@@ -193,9 +193,10 @@ def _for_each(c: Call, this: Obj, action: Value) -> None:
 def _view(c: Call, this: Obj) -> Obj:
     pairs, new = entries(c, this), partial(c.m.heap.new, base=this)
     if c.name == "entrySet":
-        return new(LIST, [new("Ljava/util/Map$Entry;", list(pair)) for pair in pairs])
-    items = [pair[c.name == "values"] for pair in pairs]
-    return new(c.result, items[::-1]) if c.name == "keys" else new(LIST, items)
+        items = [new("Ljava/util/Map$Entry;", list(pair)) for pair in pairs]
+    else:
+        items = [pair[c.name == "values"] for pair in pairs]
+    return new(c.result, items[::-1]) if c.name == "keys" else c.view(new(_VIEW, items), this)
 
 
 @model("java.util.Properties", "load")

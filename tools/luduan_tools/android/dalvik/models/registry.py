@@ -80,6 +80,17 @@ class Call:
             raise NotKnown  # a view's state is only a copy
         return self.m.heap.edit(obj)
 
+    def reset(self, obj: Obj, state: Any) -> None:
+        """Empty an object. It is known again, unless something else can still fill it."""
+        if obj.base or obj in self.m.shared:
+            raise NotKnown
+        self.m.heap.assign(obj, state)
+
+    def view(self, copy: Obj, source: Obj) -> Obj:
+        """A copy that stands for a live view is good only until its source changes."""
+        copy.copied = source, self.m.heap.freeze(source)
+        return copy
+
     def pay(self, size: int) -> None:
         if size > MAX_LENGTH:
             raise NotKnown

@@ -42,11 +42,13 @@ class Source(NamedTuple):
     at: int = 0
 
 
-def opened(c: Call, content: bytes | str, trace: Trace) -> Obj:
+def opened(c: Call, content: bytes | str, trace: Trace, under: Value = None) -> Obj:
     c.pay(len(content) // 16)
     c.m.decoders.read(content)
     kind = "Ljava/io/InputStream;" if isinstance(content, bytes) else "Ljava/io/Reader;"
-    return c.m.heap.new(kind, Source(content), trace)
+    stream = c.m.heap.new(kind, Source(content), trace)
+    stream.copied = getattr(under, "copied", None)
+    return stream
 
 
 def drain(c: Call, stream: Obj, most: int = MAX_LENGTH * 16) -> Any:
@@ -74,7 +76,8 @@ def _numbers(content: bytes | str) -> list[int]:
     "java.io.ByteArrayInputStream java.io.StringReader java.io.CharArrayReader", "<init>", pure=True
 )
 def _over(c: Call, this: Obj, source: Value, start: int = 0, count: int = MAX_LENGTH) -> Obj:
-    return opened(c, c.plain(source)[start : start + count], c.trace(source))
+    stream = opened(c, c.plain(source)[start : start + count], c.trace(source))
+    return c.view(stream, source) if type(source) is Obj else stream
 
 
 @model("java.io.BufferedInputStream java.io.DataInputStream java.io.BufferedReader", "<init>")
@@ -87,7 +90,7 @@ def _reader(c: Call, this: Obj, stream: Value, *charset: Value) -> Obj:
     content = c.plain(stream) if type(stream) is Text else drain(c, stream)
     if isinstance(content, bytes):
         content = charsets.decode(content, *map(c.plain, charset))
-    return opened(c, content, Trace("", (stream.trace,)))
+    return opened(c, content, Trace("", (stream.trace,)), stream)
 
 
 @model(_INPUT, "read readFully")
@@ -157,7 +160,7 @@ def _read_typed(c: Call, this: Obj) -> Value:
 
 @model(_BUFFER, "<init> reset")
 def _new_buffer(c: Call, this: Obj, *size: Value) -> None:
-    c.m.heap.assign(this, [])
+    c.reset(this, [])
 
 
 @model(_BUFFER, "write writeBytes")
@@ -194,7 +197,7 @@ def _decompress(c: Call, this: Obj, stream: Obj, inflater: Value = 0, *size: Val
     wrapper = (
         "gzip" if "GZIP" in c.reference.owner else c.state(inflater, str) if inflater else "zlib"
     )
-    return opened(c, _inflated(drain(c, stream), wrapper), c.trace(stream))
+    return opened(c, _inflated(drain(c, stream), wrapper), c.trace(stream), stream)
 
 
 class _Entry(bytes):

@@ -107,7 +107,7 @@ model("java.util.Locale", "getDefault", pure=True)(lambda c: Const(_LOCALE, Unkn
 @model(_STRING, "<init>", pure=True)
 def _construct(c: Call, _: Value, source: Value = None, *rest: Value) -> Value:
     if source is None or (type(source) is Text and not rest):
-        return source or text("")
+        return Text(source.parts, source.trace, source.fields) if source else text("")
     content, options = c.plain(source), list(map(c.plain, rest, c.parameters[1:]))
     if c.parameters[:2] == ["[B", "I"] and c.parameters[2:] in ([], ["I", "I"]):
         high, *options = options  # the deprecated form gives each character's upper byte
