@@ -104,3 +104,13 @@ def test_a_resource_has_a_value_for_each_configuration_but_the_label_its_default
         == [stated.facts["label"]]
         == ["Notes"]
     )
+
+
+@app(
+    f"""new URL(getSharedPreferences("p", 0).getString("u", "http://c.example.org/")).openConnection();
+    (Closed.flip() ? new Client("{A}") : new Client("{B}")).call();""",
+    classes="class Client { String url; Client(String u) { url = u; } void call() { Main.use(url); } }",
+)
+def test_alternatives_stay_so_when_a_method_is_called_on_them(found):
+    assert (found.used("url"), found.used("host")) == (set(), set())
+    assert (found.rivals("url"), found.leads("host")) == ({A, B}, {"c.example.org"})

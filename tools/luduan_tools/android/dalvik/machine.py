@@ -14,7 +14,7 @@ from luduan_tools.android.dalvik.heap import Combine, Heap, Scope, contents, vag
 from luduan_tools.android.dalvik.paths import execute
 from luduan_tools.android.dalvik.program import Class, Method, Program
 from luduan_tools.android.dalvik.reach import Reach
-from luduan_tools.android.dalvik.sightings import Sightings
+from luduan_tools.android.dalvik.sightings import Case, Sightings
 from luduan_tools.android.dalvik.tasks import Agenda
 from luduan_tools.android.dalvik.values import (
     ALWAYS,
@@ -192,10 +192,11 @@ class Machine:
         results: list[Option] = []
         start, thrown = scope.capture(), None
         merged, earlier = start, ALWAYS
+        outer, seen = self.sightings.case, [Case() for _ in cases]
         try:
-            for chosen, guard in cases:
+            for (chosen, guard), case in zip(cases, seen, strict=True):
                 self.fuel -= 60
-                self.assumed = assumed | guard
+                self.assumed, self.sightings.case = assumed | guard, case
                 scope.restore(start)
                 try:
                     result = action(*chosen)
@@ -208,8 +209,10 @@ class Machine:
                 results.append((result, guard))
             scope.restore(merged)
         finally:
-            self.assumed = assumed
+            self.assumed, self.sightings.case = assumed, outer
             scope.close()
+            if any(seen) and not self.sightings.note_rivals(seen) and self.stack:
+                self.unfinished[self.stack[-1].method] = None
         self.pay_for_heap()
         if thrown and not results:
             raise thrown

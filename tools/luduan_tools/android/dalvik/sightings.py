@@ -3,10 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from luduan_tools.android.dalvik.values import Site, Trace, Value, options
 from luduan_tools.android.dex.encoding import paired
 from luduan_tools.contract.findings import Basis, Finding, Location
+
+Alternatives = list[tuple[list["Reading"], bool]]  # each one's readings, and if it is wholly known
+Case = dict[object, list[Alternatives]]  # the visits by each route, for one option of a value
 
 _MAX_CHAIN = 12
 _MAX_VISITS = 256  # of one sink by one route, in one run of a task
@@ -45,6 +49,7 @@ class Sightings:
     superseded: set[str] = field(default_factory=set)  # bases of longer URLs, and encoded values
     inspected: dict[str, tuple[str, ...]] = field(default_factory=dict)  # URLs' parts, by host
     proxies: set[str] = field(default_factory=set)  # their hosts and ports
+    case: Case | None = None  # holds visits back until the other options have been tried
     _task: object = None
     _run: int = 0
     _visits: dict[tuple[object, object, str], list[Visit]] = field(default_factory=dict)
@@ -55,11 +60,11 @@ class Sightings:
         self._run += 1
         self.authors.clear()
 
-    def note(self, route: object, alternatives: list[tuple[list[Reading], bool]]) -> bool:
-        """Take the readings of each alternative, with whether it is wholly known.
-
-        False if this sink has been visited too often to record more.
-        """
+    def note(self, route: object, alternatives: Alternatives) -> bool:
+        """False if this sink has been visited too often to record more."""
+        if self.case is not None:
+            (waiting := self.case.setdefault(route, [])).append(alternatives)
+            return len(waiting) <= _MAX_VISITS
         kinds = {_topic(r): None for readings, _ in alternatives for r in readings}
         for topic in kinds:
             each = [
@@ -76,6 +81,15 @@ class Sightings:
                 return False
             visits.append(Visit(self._run, readings, is_open))
         return True
+
+    def note_rivals(self, cases: list[Case]) -> bool:
+        """What reaches one sink for different options of a value cannot all hold."""
+        noted = [
+            self.note(route, [one for visit in visits for one in visit or ()])
+            for route in dict.fromkeys(route for case in cases for route in case)
+            for visits in zip_longest(*(case.get(route, ()) for case in cases))
+        ]
+        return all(noted)
 
     def shown_elsewhere(self, url: str) -> None:
         """A URL that is parsed only for another app to open is no server of this one."""

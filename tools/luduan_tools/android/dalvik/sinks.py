@@ -11,7 +11,7 @@ from luduan_tools.android.dalvik.display import display, single, to_text
 from luduan_tools.android.dalvik.heap import contents
 from luduan_tools.android.dalvik.program import Class, Method
 from luduan_tools.android.dalvik.readings import Role, Seen
-from luduan_tools.android.dalvik.sightings import Reading
+from luduan_tools.android.dalvik.sightings import Alternatives, Reading
 from luduan_tools.android.dalvik.values import Const, Obj, Site, Text, Unknown, Value, options, text
 from luduan_tools.android.dex.file import Reference, descriptor_of, dotted
 
@@ -110,7 +110,7 @@ def see(
     return None
 
 
-def record(m: "Machine", key: object, alternatives: list[tuple[list[Reading], bool]]) -> None:
+def record(m: "Machine", key: object, alternatives: Alternatives) -> None:
     """A library or an unknown vendor's code acts for itself, unless on the app's own value."""
     readings = [reading for found, _ in alternatives for reading in found]
     ownership, owner = m.program.code.ownership, m.stack[-1].method.owner
