@@ -114,3 +114,12 @@ def test_a_resource_has_a_value_for_each_configuration_but_the_label_its_default
 def test_alternatives_stay_so_when_a_method_is_called_on_them(found):
     assert (found.used("url"), found.used("host")) == (set(), set())
     assert (found.rivals("url"), found.leads("host")) == ({A, B}, {"c.example.org"})
+
+
+@app(f"""StringBuilder s = new StringBuilder("{A}p?k=").append(Closed.make()).append('&');
+    s.deleteCharAt(s.length() - 1); use(s.toString());
+    String u = "{B}q?k=" + Closed.make(); use(u.substring(0, u.length() - 1));
+    u = "http://c.example.org/" + Closed.make(); use(u.substring(0, u.length() - 3));
+    use(u.substring(0, Closed.flip() ? u.length() : Closed.count()));""")
+def test_cutting_the_end_of_a_partly_known_text_keeps_what_it_cannot_reach(found):
+    assert found.used("host") == {"a.example.org", "b.example.org"}

@@ -114,6 +114,7 @@ _UNARY: list[Unary] = [
     lambda a: signed(a, 16),
 ]
 
+ADD, SUBTRACT = _INT[:2]
 UNARY = dict(enumerate(_UNARY, 0x7B))
 BINARY = dict(enumerate(_COMPARISONS, 0x2D)) | dict(enumerate(_ALL, 0x90))
 IN_PLACE = dict(enumerate(_ALL, 0xB0))

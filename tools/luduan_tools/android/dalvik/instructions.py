@@ -133,7 +133,10 @@ def _calculate(m: "Machine", function: Callable[..., int], *values: Value) -> Va
                 return function(*chosen)
         except ZeroDivisionError:
             m.risks += 1
-        return Unknown(cause_of(chosen))
+        first, last = chosen[0], chosen[-1]
+        shifts = function in (arithmetic.ADD, arithmetic.SUBTRACT) and type(last) is int
+        least = first.least if shifts and type(first) is Unknown else 0
+        return Unknown(cause_of(chosen), least=least and max(function(least, last), 0))
 
     m.fuel -= 10
     return lift(apply, values, m.assumed) if Choice in map(type, values) else apply(*values)

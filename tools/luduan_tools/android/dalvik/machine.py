@@ -170,7 +170,7 @@ class Machine:
             if type(a) is not Unknown:
                 if same(a, b):
                     return a
-            elif type(b) is Unknown and not (a.aliases or b.aliases):
+            elif type(b) is Unknown and not (a.aliases or b.aliases or a.least or b.least):
                 self.fuel -= 12
                 return a if a.cause in (b.cause, cause_of((a, b))) else b
             self.fuel -= 50 if Choice in (type(a), type(b)) else 12

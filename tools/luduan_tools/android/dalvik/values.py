@@ -55,6 +55,7 @@ class Trace:
 class Unknown:
     cause: str
     aliases: tuple["Obj", ...] = ()  # the objects that it might be
+    least: int = 0  # if positive, it is a length that is known to be no less
 
 
 @dataclass(slots=True, eq=False)
@@ -141,7 +142,7 @@ def same(a: Value, b: Value) -> bool:
         return a.keys() == b.keys() and all(same(value, b[key]) for key, value in a.items())
     if kind is Const:
         return a.cls == b.cls and same(a.data, b.data)
-    return kind is Unknown or a == b
+    return bool(a.least == b.least if kind is Unknown else a == b)
 
 
 def compatible(a: Guard, b: Guard) -> bool:

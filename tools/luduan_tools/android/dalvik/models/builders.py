@@ -8,7 +8,7 @@ from luduan_tools.android.dalvik import sinks
 from luduan_tools.android.dalvik.display import BOXES, gap, to_text
 from luduan_tools.android.dalvik.models.containers import elements
 from luduan_tools.android.dalvik.models.registry import Call, NotKnown, harmless, model
-from luduan_tools.android.dalvik.models.strings import built, cut
+from luduan_tools.android.dalvik.models.strings import built, cut, shortened
 from luduan_tools.android.dalvik.readings import open_field
 from luduan_tools.android.dalvik.values import (
     Choice,
@@ -139,7 +139,7 @@ def _rewrite(c: Call, this: Obj, *given: Value) -> Obj:
         if c.name == "setLength" and given[0] == 0 and this not in c.m.shared:
             return text("")
         if type(old) is Text and old.known is None and c.name in ("setLength", "deleteCharAt"):
-            return Text((old.prefix[:0], *gap(old).parts), old.trace, old.fields)
+            return shortened(old, given[0])
         return Text((_edited(c, c.plain(old), *given),), c.trace(old, *given), old.fields)
 
     c.m.heap.assign(this, lift(rewritten, [c.state(this, object)], c.m.assumed))

@@ -5,7 +5,7 @@ from typing import Any
 from luduan_tools.android.dalvik import sinks
 from luduan_tools.android.dalvik.arithmetic import signed
 from luduan_tools.android.dalvik.control import Thrown
-from luduan_tools.android.dalvik.display import to_text
+from luduan_tools.android.dalvik.display import single, to_text
 from luduan_tools.android.dalvik.models import charsets
 from luduan_tools.android.dalvik.models.registry import (
     CONSTANTS,
@@ -73,9 +73,7 @@ def _repeat(string: str, count: int) -> str:
 table(
     _SEQUENCE,
     {
-        "length": len,
         "charAt": lambda s, at: ord(cut(s, at, at + 1)),
-        "substring subSequence": cut,
         "indexOf": lambda s, what, start=0: s.find(_sought(what), max(start, 0)),
         "lastIndexOf": lambda s, what, start=MAX_LENGTH: (
             s.rfind(_sought(what), 0, start + len(_sought(what))) if start >= 0 else -1
@@ -102,6 +100,28 @@ _LOCALE = "Ljava/util/Locale;"
 _LOCALES = ("US", "ROOT", "ENGLISH", "UK", "CHINA", "CHINESE")
 CONSTANTS.update({f"java.util.Locale.{n}": Const(_LOCALE, n) for n in _LOCALES})
 model("java.util.Locale", "getDefault", pure=True)(lambda c: Const(_LOCALE, Unknown("the device")))
+
+
+@model(_SEQUENCE, "length", pure=True)
+def _length(c: Call, this: Value) -> Value:
+    if (string := single(to_text(c.m, this))).known is not None:
+        return len(c.plain(string))
+    c.m.doubt += 2
+    return Unknown(cause_of([string]), least=len(string.prefix))
+
+
+def shortened(string: Text, end: Value) -> Text:
+    """What surely stays when a partly known text is cut, as to drop a last `&`."""
+    kept = string.prefix[: max(0, end if type(end) is int else getattr(end, "least", 0))]
+    return Text((kept, Unknown(cause_of([string, end]))), string.trace, string.fields)
+
+
+@model(_SEQUENCE, "substring subSequence", pure=True)
+def _substring(c: Call, this: Value, *span: Value) -> Value:
+    if span[0] == 0 and span[1:] and (string := single(to_text(c.m, this))).known is None:
+        c.m.risks += 1
+        return shortened(string, span[1])
+    return c.wrap(cut(c.plain(this), *span), c.result, c.trace(this))
 
 
 @model(_STRING, "<init>", pure=True)
