@@ -241,3 +241,9 @@ def test_a_lone_host_and_port_are_the_server_even_if_nothing_connects(run_tool):
 
     assert used('inet_addr("203.0.113.9") + htons(4431)') == ["203.0.113.9", "4431"]
     assert used('inet_addr("203.0.113.9") + inet_addr("203.0.113.8") + htons(4431)') == []
+
+
+def test_a_library_whose_name_is_no_text_does_not_end_the_run(run_tool):
+    source = r"""int main() {
+        LoadLibraryW((WCHAR[]){'a', 0xd861, 'b', 0}); CreateMutexA(0, 0, "M_after"); }"""
+    assert run_tool("emulate", build("pe64", source)).values("mutex", "used") == ["M_after"]

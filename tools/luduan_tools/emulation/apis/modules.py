@@ -30,7 +30,7 @@ def _export_table(names: list[str], targets: list[int], word: int, title: str, s
     count = len(names)
     functions = _DIRECTORY + 40
     pointers, ordinals = functions + 4 * count, functions + 8 * count
-    texts = [name.encode() + b"\0" for name in (*names, title)]
+    texts = [name.encode(errors="replace") + b"\0" for name in (*names, title)]
     *starts, at_title, end = accumulate(map(len, texts), initial=ordinals + 2 * count)
     header = bytearray(_DIRECTORY)
     struct.pack_into("<2s58xI", header, 0, b"MZ", _HEADER)
