@@ -12,7 +12,7 @@ _WIDEST = 1 << 28  # Pillow refuses a row of 2**29
 def entropy(data: bytes, *ranges: tuple[int, int]) -> float:
     """Bits per byte of some (offset, size) ranges, as far as the file has them.
 
-    Pillow counts bytes twice as fast as numpy, and adds a quarter as much to each forked child.
+    Pillow counts bytes faster than numpy, and takes less memory, which each fork pays for.
     """
     pieces = [memoryview(data)[offset : offset + size] for offset, size in ranges]
     content = pieces[0] if len(pieces) == 1 else b"".join(pieces)

@@ -94,7 +94,7 @@ def _looks_packed(program: Mapped) -> bool:
 
 
 def _random(sample: bytes) -> bool:
-    """By the size of its Huffman code, since numpy in the zygote would slow every hunt."""
+    """By the size of its Huffman code, since Pillow in the zygote would slow every hunt."""
     if sample.count(0) >= _SAMPLE // 25:  # code is full of zeros, which are quicker to count
         return False
     coder = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
