@@ -154,3 +154,9 @@ def test_a_host_is_found_in_any_case_and_a_file_name_only_in_its_own(run_tool, o
     hosts = ["bad-site.com", "gate.example.org"]
     terms = [*hosts, "kernel32.dll", *(f"w{n}x" for n in range(others))]
     assert run_tool("locate", data, terms=terms).values("term") == hosts
+
+
+def test_a_host_whose_last_label_has_a_digit_is_found_in_any_case(run_tool):
+    assert run_tool("locate", b"see GATE.I2P now", terms=["gate.i2p"]).values("term") == [
+        "gate.i2p"
+    ]

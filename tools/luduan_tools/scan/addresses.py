@@ -2,7 +2,8 @@
 
 import re
 
-_HOST = r"(?:[\w-]+\.)+(?:[a-z]{2,}|xn--[\w-]+)|(?:[A-Z0-9-]+\.)+[A-Z]{2,}|\d+(?:\.\d+){3}"
+_NAME = r"(?:[\w-]+\.)+(?:[a-z][a-z0-9]+|xn--[\w-]+)|(?:[A-Z0-9-]+\.)+[A-Z][A-Z0-9]+"
+_HOST = rf"{_NAME}|\d+(?:\.\d+){{3}}"
 ADDRESS = re.compile(
     rf"(?P<before>[a-zA-Z]{{2,}}://|[\w.+-]+@)?(?P<host>{_HOST})(?P<port>:\d+)?(?P<path>[/?].*)?"
 )
