@@ -189,7 +189,7 @@ def test_json_fields_keep_their_path_and_spelling(read):
         b"id=7&os=a%2Bb",
         b'back({"id": 7, "os": "a+b"});',
         base64.b64encode(b'{"id": 7, "os": "a+b"}'),
-        gzip.compress(b'{"id": 7, "os": "a+b"}'),
+        gzip.compress(b'{"id": 7, "os": "a+b"}', mtime=0),
     ],
 )
 def test_fields_are_read_in_other_layouts(read, body):
