@@ -24,7 +24,7 @@ JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,64}[\[{]")
 _JSON = json.JSONDecoder(
     object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str, strict=False
 )
-_JSON_IN_BASE64 = "eyJ"
+JSON_IN_BASE64 = "eyJ"
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -103,14 +103,14 @@ def cookies(header: str, only_first: bool = False) -> Iterator[Field]:
 def nested(field: Field, depth: int = 0) -> Iterator[Field]:
     """A field, and those of the JSON that is its value, in base64 or not."""
     yield field
-    if field.value.startswith(("{", "[", _JSON_IN_BASE64)) and depth < _LAYERS:
+    if field.value.startswith(("{", "[", JSON_IN_BASE64)) and depth < _LAYERS:
         yield from json_fields(field.value, field.name, field.json_path or field.name, depth + 1)
 
 
 def json_fields(content: str, name: str = "", path: str = "", depth: int = 0) -> Iterator[Field]:
     """The leaves of a JSON text, or of several on end. Text that is not JSON has none."""
     at = 0
-    if content.startswith(_JSON_IN_BASE64) and "." not in content:  # a dot marks a signed token
+    if content.startswith(JSON_IN_BASE64) and "." not in content:  # a dot marks a signed token
         with suppress(ValueError):
             content = typed(urlsafe_b64decode(content.strip().replace(" ", "+") + "=="))
     while (space := _SPACE.match(content, at)) and content.startswith(("{", "["), space.end()):

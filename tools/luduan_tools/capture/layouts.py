@@ -6,7 +6,14 @@ from contextlib import suppress
 from xml.etree.ElementTree import ParseError, fromstring
 
 from luduan_tools.archives.streams import inflate
-from luduan_tools.capture.fields import JSON_START, Field, json_fields, nested, pairs
+from luduan_tools.capture.fields import (
+    JSON_IN_BASE64,
+    JSON_START,
+    Field,
+    json_fields,
+    nested,
+    pairs,
+)
 from luduan_tools.capture.record import is_text, typed
 
 SMALL = 1 << 16
@@ -28,7 +35,7 @@ def fields_of(body: bytes, media_type: str) -> list[Field]:
     if not is_text(body):
         return []
     text = typed(body).lstrip("\ufeff").strip()
-    if text.startswith("eyJ"):
+    if text.startswith(JSON_IN_BASE64):
         return list(json_fields(text))
     if call := _CALLBACK.fullmatch(text):
         return list(json_fields(call[1]))

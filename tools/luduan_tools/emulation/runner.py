@@ -61,9 +61,8 @@ class Runner:
         process = Process(program, world)
         self.start(process)
         allowance = min(self.allowance, self.budget - machine.steps)
-        if (
-            world.script.start.functions and self.runs
-        ):  # an unknown argument may be taken for a huge count
+        # An unknown argument may be taken for a huge count.
+        if world.script.start.functions and self.runs:
             allowance = min(allowance, self.runs[0].steps + self.budget // _SHARE**2)
         scheduler = Scheduler(process, allowance)
         scheduler.run()

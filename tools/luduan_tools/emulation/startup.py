@@ -7,7 +7,7 @@ from luduan_tools.emulation.call import Call, to_bytes
 from luduan_tools.emulation.cpu.memory import PAGE, aligned
 from luduan_tools.emulation.cpu.threads import set_thread_pointer
 from luduan_tools.emulation.process import Invoke, Process, Routine, Thread, Wait
-from luduan_tools.emulation.world import RANDOMNESS, VERSION
+from luduan_tools.emulation.world import ACCOUNT, RANDOMNESS, VERSION
 from luduan_tools.programs.elf_layout import Elf
 from luduan_tools.programs.pe.layout import Directory, Pe
 
@@ -96,7 +96,7 @@ def _windows(call: Call, pe: Pe) -> None:
     ranges = {"major": (5, 10), "minor": (0, 3), "build": (2_600, 26_100)}
     version = [process.world.number(VERSION, *ends, name) for name, ends in ranges.items()]
     memory.write(peb + (0xA4 if word == 4 else 0x118), memory.pack(version, 4))
-    session = process.world.number("the user's account", 0, 9, "session")
+    session = process.world.number(ACCOUNT, 0, 9, "session")
     memory.put(peb + (0x1D4 if word == 4 else 0x2C0), session, 4)
     number = process.world.process_number()
 

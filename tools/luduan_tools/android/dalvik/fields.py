@@ -46,9 +46,8 @@ class Fields:
     def __init__(self, m: "Machine") -> None:
         self.m = m
         self._statics: dict[Class, Obj] = {}
-        self._premises: dict[
-            Class, Reads
-        ] = {}  # what an initialiser read, if it may have run later
+        # What an initialiser read, if it may have run later.
+        self._premises: dict[Class, Reads] = {}
         # What a field of any object may also hold, through an unknown reference or unrun code.
         self.stray: dict[str, Value] = {}
         self._rewritten: set[str] = set()  # those of them that running code has set since

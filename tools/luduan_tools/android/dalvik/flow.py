@@ -16,9 +16,8 @@ EXIT = -1
 RETURNS, GOTOS, SWITCHES, IFS = map(opcodes.opcodes, ("0e-11", "28-2a", "2b 2c", "32-3d"))
 THROW = 0x27
 _ENDS = frozenset([*RETURNS, *GOTOS, *SWITCHES, *IFS, THROW])
-_FALLIBLE = frozenset(
-    [*opcodes.INVOKES, *opcodes.opcodes("1f 44-51 fc fd")]
-)  # calls, casts, indexing
+# Calls, casts and indexing.
+_FALLIBLE = frozenset([*opcodes.INVOKES, *opcodes.opcodes("1f 44-51 fc fd")])
 
 
 @dataclass(slots=True, eq=False)

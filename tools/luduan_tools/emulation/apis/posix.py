@@ -5,7 +5,7 @@ from luduan_tools.emulation.apis.models import Models
 from luduan_tools.emulation.call import U32, Call, to_bytes
 from luduan_tools.emulation.cpu.memory import PAGE
 from luduan_tools.emulation.process import Routine, after
-from luduan_tools.emulation.world import HARDWARE, OWN_PATH, VERSION
+from luduan_tools.emulation.world import ACCOUNT, HARDWARE, OWN_PATH, VERSION
 
 MODELS = Models()
 
@@ -60,8 +60,8 @@ def uname(c: Call, out: int) -> int:
 
 @MODELS.add("getpwuid getpwnam")
 def account(c: Call) -> int:
-    name, home = (c.new_text(c.world.text("the user's account", part)) for part in ("name", "home"))
-    ids = c.world.binary("the user's account", 8)
+    name, home = (c.new_text(c.world.text(ACCOUNT, part)) for part in ("name", "home"))
+    ids = c.world.binary(ACCOUNT, 8)
     return c.process.store(c.memory.pack([name, name]) + ids + c.memory.pack([name, home, home]))
 
 

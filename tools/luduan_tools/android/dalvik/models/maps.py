@@ -140,10 +140,8 @@ def lookup(c: Call, this: Value, key: Value) -> Value:
         value = Text(
             value.parts, Trace(f'the entry "{key.shown:.80}"', (this.trace,)), value.fields
         )
-    if this.trace and type(value) in (
-        Text,
-        Const,
-    ):  # it was parsed, so no `put` has shown its label
+    # It was parsed, so no `put` has shown its label.
+    if this.trace and type(value) in (Text, Const):
         c.see("entry", value, name=key)
     return value
 
